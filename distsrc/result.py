@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Array, Floats, Ints
 from distsrc.graph.labels import Label
+from distsrc.native.arrays import Array, Floats, Ints
 
 # How a field appears in JSON, where labels are always strings.
 LABEL = {"json": lambda label: None if label is None else str(label)}

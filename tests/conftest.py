@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[1]
 TIME_LIMIT = 240  # seconds; a cold run compiles kernels on a busy machine
 
 
@@ -34,7 +35,7 @@ def python(mpiexec, tmp_path):
         with subprocess.Popen(
             [*launcher, sys.executable, *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | (env or {}),
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | (env or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,17 +1,28 @@
-"""Imports run downward only, and only the engine knows MPI."""
+"""Imports run downward only, and only `parallel` knows MPI."""
 
 import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "distsrc"
-LAYERS = ["graph", "files", "engine", "spread", "sensors", "snapshot", "study", "cli"]
+LAYERS = [
+    "native",
+    "parallel",
+    "graph",
+    "spread",
+    "files",
+    "engine",
+    "methods",
+    "plot",
+    "study",
+    "cli",
+]
 
 
 def test_layers():
     offences = []
     for height, layer in enumerate(LAYERS):
         forbidden = [rf"distsrc\.{above}\b" for above in LAYERS[height + 1 :]]
-        forbidden += ["mpi4py"] * (layer != "engine")
+        forbidden += ["mpi4py"] * (layer != "parallel")
         pattern = re.compile(rf"^\s*(?:from|import) (?:{'|'.join(forbidden)})", re.MULTILINE)
         sources = list((PACKAGE / layer).rglob("*.py"))
         assert sources

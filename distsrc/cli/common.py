@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from distsrc.engine.launcher import launched_comm
 from distsrc.errors import InputError
+from distsrc.parallel.launcher import launched_comm
 
 if TYPE_CHECKING:
-    from distsrc.engine.world import World
     from distsrc.graph.graph import Graph
+    from distsrc.parallel.world import World
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -94,7 +94,7 @@ def graph_argument(command: Command) -> Command:
 
 def launched_world() -> AbstractContextManager[World]:
     """The ranks that the launcher started, or this process alone. Pass it on as `comm`."""
-    from distsrc.engine.world import collective
+    from distsrc.parallel.collective import collective
 
     return collective(launched_comm())
 

@@ -17,7 +17,7 @@ def command(nodes: int, infected: int | None, seed: int, as_json: bool) -> None:
     """Spread an outbreak on a random graph, and find its source."""
     from distsrc.graph.generators import generate
     from distsrc.graph.traversal import hop_distances
-    from distsrc.snapshot.reverse_infection import reverse_infection
+    from distsrc.methods.snapshot.reverse_infection import reverse_infection
     from distsrc.spread.sir import simulate_sir
 
     with launched_world() as world:

@@ -21,11 +21,19 @@ from distsrc.cli.common import (
 from distsrc.cli.terminal import print_json, printable, table
 from distsrc.errors import InputError
 from distsrc.notices import counted
-from distsrc.study.settings import NETWORK, SPREADS, SWITCH, TUNING, Setting, describe, shown
+from distsrc.study.evaluation.settings import (
+    NETWORK,
+    SPREADS,
+    SWITCH,
+    TUNING,
+    Setting,
+    describe,
+    shown,
+)
 
 if TYPE_CHECKING:
     from distsrc.result import Record
-    from distsrc.study.evaluation import Evaluation
+    from distsrc.study.evaluation.result import Evaluation
 
 study = Section("Study")
 reading = Section("Graph files")
@@ -96,7 +104,7 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
         distsrc evaluate graph.txt --sensors 5%,10%,20% --output trials.csv
         distsrc evaluate graph.txt --loss 0,0.1,0.3 --resend no,yes
     """
-    from distsrc.study.evaluate import evaluate, read_study
+    from distsrc.study.evaluation.evaluate import evaluate, read_study
 
     options = {name: value for name, value in options.items() if value not in (None, ())}
     files = [source for source in sources if source.lower().endswith(".toml")]
@@ -115,7 +123,7 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _report(study: Evaluation) -> str:
-    from distsrc.study.summary import grouped
+    from distsrc.study.evaluation.summary import grouped
 
     spread = ["graph", *(name for name in study.settings if name in SPREADS[study.spread])]
     own = [name for name in study.settings if name not in spread]
@@ -138,7 +146,7 @@ def _report(study: Evaluation) -> str:
 
 
 def _table(entries: Sequence[Record], settings: list[str], top: int) -> str:
-    from distsrc.study.summary import MEASURES, estimate_of
+    from distsrc.study.evaluation.summary import MEASURES, estimate_of
 
     titles = {name: MEASURES[name].title for name in MEASURES} | {"top_k": f"top {top}"}
     measures = ["hit_rate", "top_k", "hop_error"]

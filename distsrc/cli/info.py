@@ -28,12 +28,12 @@ def command(
 
     Also says what was dropped on reading. Every byte of a .dsg file is checked.
     """
-    from distsrc.engine.survey import survey
+    from distsrc.engine.summary import summarize_graph
     from distsrc.files.graphs import read_graph
 
     with launched_world() as world, world.agreement():
         if world.rank == 0:
-            facts = survey(read_graph(graph_path, **reading), ranks, partitions)
+            facts = summarize_graph(read_graph(graph_path, **reading), ranks, partitions)
             print_json(facts) if as_json else print(_report(facts))
 
 

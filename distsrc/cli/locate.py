@@ -22,7 +22,7 @@ from distsrc.cli.common import (
 from distsrc.cli.report import report
 from distsrc.cli.terminal import print_json
 from distsrc.errors import InputError
-from distsrc.methods import DEFAULT_METHODS, DETECTOR, METHODS, Method
+from distsrc.methods.registry import DEFAULT_METHODS, DETECTOR, METHODS, Method
 
 if TYPE_CHECKING:
     from distsrc.graph.graph import Graph
@@ -192,10 +192,10 @@ def _read_observations(
 
 def _draw(graph: Graph, observed: Any, result: Any, plot: str | None, trace: str | None) -> None:
     if plot:
-        from distsrc.study.estimate_plot import plot_estimate
+        from distsrc.plot.estimate import plot_estimate
 
         plot_estimate(graph, observed, result, plot)
     if trace:
-        from distsrc.study.plots import plot_trace
+        from distsrc.plot.trace import plot_trace
 
         plot_trace(result.trace, trace)

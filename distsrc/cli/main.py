@@ -13,9 +13,9 @@ import click
 
 from distsrc import __version__
 from distsrc.cli.terminal import Stderr, printable
-from distsrc.engine.launcher import launched
 from distsrc.errors import InputError, NodeError, describe_failure
 from distsrc.notices import log
+from distsrc.parallel.launcher import launched
 
 # Each is the function `command` in the module of its name, which imports numerics only when run.
 COMMANDS = (

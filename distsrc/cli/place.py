@@ -15,7 +15,7 @@ from distsrc.cli.common import (
 from distsrc.cli.terminal import cell, print_json, printable
 from distsrc.errors import InputError
 from distsrc.notices import counted
-from distsrc.study.settings import sensor_count
+from distsrc.study.evaluation.settings import sensor_count
 
 
 @click.command("place")
@@ -47,7 +47,7 @@ def command(
         distsrc place graph.txt sensors.csv --count 50
     """
     from distsrc.files.output import write_table
-    from distsrc.sensors.placement import place_sensors
+    from distsrc.graph.placement import place_sensors
 
     if seed is not None and strategy in ("k-center", "degree"):
         raise InputError(f"--seed does not apply to the {strategy} strategy")

@@ -11,9 +11,9 @@ from click.core import ParameterSource
 
 from distsrc.cli.common import Section, SectionedCommand, json_option, launched_world
 from distsrc.cli.terminal import print_json, printable, table
-from distsrc.engine.launcher import launched
 from distsrc.errors import InputError
-from distsrc.methods import METHODS
+from distsrc.methods.registry import METHODS
+from distsrc.parallel.launcher import launched
 
 READING = ("format", "columns", "weight")
 METHOD_OPTIONS = ("mean", "std", "infect", "recover", "partition", "memory")
@@ -145,7 +145,7 @@ def _start(
 
 
 def _report(summary: Any) -> str:
-    from distsrc.engine.memory import format_size
+    from distsrc.parallel.memory import format_size
 
     def shown(value: float | None, form: str) -> str:
         return "-" if value is None else format(value, form)

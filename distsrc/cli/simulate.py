@@ -20,11 +20,11 @@ from distsrc.cli.common import (
 from distsrc.cli.terminal import print_json, table
 from distsrc.errors import InputError
 from distsrc.notices import counted, notice
-from distsrc.study.settings import sensor_count
+from distsrc.study.evaluation.settings import sensor_count
 
 if TYPE_CHECKING:
+    from distsrc.files.simulated import Table
     from distsrc.graph.graph import Graph
-    from distsrc.spread.saving import Table
 
 
 @click.group("simulate")
@@ -66,7 +66,7 @@ def sir(with_recovered: bool, **options: Any) -> None:
         raise InputError("say when the snapshot is taken: give --steps, --until or both")
 
     def simulate(graph: Graph, **model: Any) -> tuple[Table, dict[str, Any]]:
-        from distsrc.spread.saving import snapshot_table
+        from distsrc.files.simulated import snapshot_table
         from distsrc.spread.sir import simulate_sir
 
         outbreak = simulate_sir(graph, **model)
@@ -99,10 +99,10 @@ def delays(directions: bool, **options: Any) -> None:
         raise InputError("--std applies to the gaussian law only")
 
     def simulate(graph: Graph, sensors: str | None, **model: Any) -> tuple[Table, dict[str, Any]]:
+        from distsrc.files.simulated import arrivals_table
         from distsrc.files.snapshots import read_nodes
-        from distsrc.sensors.placement import place_sensors
+        from distsrc.graph.placement import place_sensors
         from distsrc.spread.delays import simulate_delays
-        from distsrc.spread.saving import arrivals_table
 
         if sensors is None:
             chosen = list(graph.labels)
@@ -132,7 +132,7 @@ def _run(
     as_json: bool,
     **model: Any,
 ) -> None:
-    from distsrc.spread.saving import save, truth_path
+    from distsrc.files.simulated import save, truth_path
 
     with launched_world() as world:
         truth = truth or truth_path(output)

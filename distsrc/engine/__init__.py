@@ -1,1 +1,1 @@
-"""Running work on ranks. No other package knows MPI."""
+"""A graph cut into shards, and the round loop on which protocols run."""

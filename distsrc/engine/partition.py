@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from distsrc.arrays import Ints
-from distsrc.engine.world import World
-from distsrc.files.parts import FROM_FILE, check_partition, cut_parts
-from distsrc.files.source import FilePath
+from distsrc.files.input_file import FilePath
+from distsrc.files.partitions import FROM_FILE, check_partition, cut_parts
 from distsrc.files.stored import StoredGraph
 from distsrc.graph.graph import Graph
 from distsrc.graph.parts import hash_parts, part_count
+from distsrc.native.arrays import Ints
 from distsrc.notices import counted, notice
+from distsrc.parallel.world import World
 
 BLOCKS_PER_RANK = 64
 SMALLEST_BLOCK = 1024

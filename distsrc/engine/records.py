@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from distsrc.arrays import Array, Ints
 from distsrc.engine.rounds import COST_COLUMNS, Engine, Status
-from distsrc.engine.world import World
 from distsrc.graph.labels import Label
+from distsrc.native.arrays import Array, Ints
+from distsrc.parallel.world import World
 from distsrc.result import NOT_IN_JSON, Record, Result
 
 Table: TypeAlias = dict[str, list[Any]]  # columns by name, as `pandas.DataFrame` takes them

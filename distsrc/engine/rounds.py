@@ -7,15 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Array, Ints
-from distsrc.engine.cutting import cut_shard
-from distsrc.engine.job import Job
-from distsrc.engine.memory import Memory, budget, format_size
 from distsrc.engine.partition import make_partition
 from distsrc.engine.shard import whole_shard
-from distsrc.engine.world import Costs
+from distsrc.engine.sharding import cut_shard
 from distsrc.errors import InputError
+from distsrc.methods.job import Job
+from distsrc.native.arrays import Array, Ints
 from distsrc.notices import Progress
+from distsrc.parallel.memory import Memory, budget, format_size
+from distsrc.parallel.world import Costs
 from distsrc.result import Standings, rank
 
 LARGEST_PIECE = 2**19  # bytes; a piece that stays in cache is packed, sent and used at its speed
@@ -103,7 +103,7 @@ class Engine:
             sizes = np.array([self.shard.size, len(self.shard.borders.seats), len(peers)])
             self.largest_shard, self.most_seats, most_peers = world.reduce(sizes, "max").tolist()
         if most_peers:
-            from distsrc.engine.exchange import Exchange  # which needs an MPI library
+            from distsrc.parallel.exchange import Exchange  # which needs an MPI library
 
             piece = max(1, min(LARGEST_PIECE, self.memory // (BUFFER_SHARE * 2 * most_peers)))
             self._exchange = Exchange(world, peers, piece)
@@ -143,7 +143,7 @@ class Engine:
             self._progress("%sround %d", self.stage, round)
             protocol.send(round)
             if self._exchange:
-                for border, piece in self._exchange.carry(protocol, costs):
+                for border, piece in self._exchange.carry(protocol.pack, costs):
                     protocol.unpack(border, piece)
             status = protocol.step(round)
 

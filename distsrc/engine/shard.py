@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Ints, frozen
 from distsrc.graph.graph import Graph
+from distsrc.native.arrays import Ints, frozen
 
 
 class Borders(NamedTuple):

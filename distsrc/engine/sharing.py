@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.arrays import CACHE_LINE, Array, frozen, offsets_of
-from distsrc.engine.world import World
 from distsrc.errors import InputError
 from distsrc.files.stored import StoredGraph
-from distsrc.files.stored_labels import pack_labels, unpack_labels
+from distsrc.files.stored.labels import pack_labels, unpack_labels
 from distsrc.graph.graph import Aliases, Dropped, Graph
+from distsrc.native.arrays import CACHE_LINE, Array, frozen, offsets_of
+from distsrc.parallel.world import World
 
 
 def once_a_host(world: World, make: Callable[[], Graph], whole: bool = True) -> Graph:

@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from distsrc.arrays import Floats
 from distsrc.errors import check_choice
-from distsrc.files.dates import is_date, read_dates
-from distsrc.files.decimals import is_number, read_numbers
-from distsrc.files.source import FilePath, shown
+from distsrc.files.input_file import FilePath, shown
 from distsrc.files.tables import Table, node_table
+from distsrc.files.text.dates import is_date, read_dates
+from distsrc.files.text.decimals import is_number, read_numbers
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.labels import MISSING, Label
+from distsrc.native.arrays import Floats
 from distsrc.notices import counted
-from distsrc.observations import Arrivals
+from distsrc.observations.records import Arrivals
 
 TIME_UNITS = "milliseconds", "seconds", "minutes", "hours", "days", "weeks"
 HEADINGS = {

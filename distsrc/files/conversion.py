@@ -6,7 +6,7 @@ from typing import Any
 
 from distsrc.errors import InputError
 from distsrc.files.graphs import read_graph, write_graph
-from distsrc.files.source import FilePath, inner_suffix
+from distsrc.files.input_file import FilePath, inner_suffix
 from distsrc.files.stored import SUFFIX, StoredGraph, open_stored, write_stored
 from distsrc.result import Record
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from distsrc.errors import InputError
-from distsrc.files.source import COMPRESSIONS, inner_suffix
-from distsrc.files.source import FilePath as FilePath
+from distsrc.files.input_file import COMPRESSIONS, inner_suffix
+from distsrc.files.input_file import FilePath as FilePath
 
 # A spreadsheet runs a cell that starts so, unless it is a number. An apostrophe in front makes it
 # text, and our readers take that off again.

@@ -1,10 +1,10 @@
 """Files that say which nodes were infected, and other lists of nodes."""
 
-from distsrc.files.source import FilePath, shown
+from distsrc.files.input_file import FilePath, shown
 from distsrc.files.tables import Table, node_table
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.labels import Label
-from distsrc.observations import Snapshot
+from distsrc.observations.records import Snapshot
 
 _STATES = {
     **dict.fromkeys(["s", "susceptible", "healthy"], "S"),

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Bools, Floats, Ints
 from distsrc.errors import InputError
-from distsrc.files.decimals import read_numbers
-from distsrc.files.rows import (
+from distsrc.files.input_file import MIB, FilePath, Source, reading, shown
+from distsrc.files.text.decimals import read_numbers
+from distsrc.files.text.rows import (
     BLANKS,
     MAX_COLUMNS,
     TITLE_ROWS,
@@ -23,10 +23,10 @@ from distsrc.files.rows import (
     samples_of,
     split_rows,
 )
-from distsrc.files.source import MIB, FilePath, Source, reading, shown
-from distsrc.files.spellings import RESPELLINGS
+from distsrc.files.text.spellings import RESPELLINGS
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, IntegerLabels, Label
+from distsrc.native.arrays import Bools, Floats, Ints
 
 MAX_BYTES = 1024 * MIB
 NODE_HEADINGS = (

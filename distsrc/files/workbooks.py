@@ -7,7 +7,7 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from distsrc.files.source import MIB, Source, unpacking_limit
+from distsrc.files.input_file import MIB, Source, unpacking_limit
 
 MAX_SHEET_BYTES = 1024 * MIB
 

@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from distsrc.arrays import Ints
-from distsrc.chance import mix, uniform
-from distsrc.compiled import kernel
 from distsrc.errors import InputError, check_choice, check_count, check_positive, check_probability
 from distsrc.graph.graph import Graph
 from distsrc.graph.subgraph import subgraph
+from distsrc.native.arrays import Ints
+from distsrc.native.compiled import kernel
+from distsrc.native.hashing import mix, uniform
 
 MAX_EDGES = 500_000_000
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Array, Floats, Ints, frozen, offsets_of
 from distsrc.errors import InputError
 from distsrc.graph.labels import MISSING, IntegerLabels, Label, Labels
+from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from distsrc.arrays import Array, Ints, frozen, offsets_of
+from distsrc.native.arrays import Array, Ints, frozen, offsets_of
 
 Label: TypeAlias = Any  # any hashable; callers know their own type better than we do
 

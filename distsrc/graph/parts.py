@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from distsrc.arrays import Ints
-from distsrc.chance import mix
-from distsrc.compiled import kernel
 from distsrc.graph.graph import Graph
+from distsrc.native.arrays import Ints
+from distsrc.native.compiled import kernel
+from distsrc.native.hashing import mix
 from distsrc.notices import counted, log
 
 MAX_PARTS = 2**16

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from distsrc.arrays import Array, Floats, Ints
-from distsrc.compiled import inline, kernel
+from distsrc.native.arrays import Array, Floats, Ints
+from distsrc.native.compiled import inline, kernel
 
 NOBODY = -1
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from distsrc.arrays import Ints
-from distsrc.compiled import kernel
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import IntegerLabels
+from distsrc.native.arrays import Ints
+from distsrc.native.compiled import kernel
 
 
 def subgraph(graph: Graph, nodes: Ints) -> Graph:

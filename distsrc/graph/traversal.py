@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from distsrc.arrays import Ints
-from distsrc.compiled import inline, kernel
+from distsrc.native.arrays import Ints
+from distsrc.native.compiled import inline, kernel
 
 UNREACHED = -1
 

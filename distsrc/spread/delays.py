@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Floats, Ints
-from distsrc.chance import mix, uniform
-from distsrc.compiled import inline, kernel
 from distsrc.errors import InputError, check_choice, check_count, check_positive
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
 from distsrc.graph.shortest_paths import NOBODY, shortest_paths
+from distsrc.native.arrays import Floats, Ints
+from distsrc.native.compiled import inline, kernel
+from distsrc.native.hashing import mix, uniform
 from distsrc.notices import notice
-from distsrc.observations import Arrivals
+from distsrc.observations.records import Arrivals
 
 LAWS = ("gaussian", "exponential", "geometric")
 _GAUSSIAN, _EXPONENTIAL = LAWS.index("gaussian"), LAWS.index("exponential")

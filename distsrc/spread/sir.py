@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.arrays import Ints, frozen
-from distsrc.chance import mix, uniform
-from distsrc.compiled import inline, kernel
 from distsrc.errors import InputError, check_count, check_probability
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
+from distsrc.native.arrays import Ints, frozen
+from distsrc.native.compiled import inline, kernel
+from distsrc.native.hashing import mix, uniform
 
 NEVER = 2**61
 ANYWHERE = -1

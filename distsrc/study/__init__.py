@@ -1,1 +1,1 @@
-"""Experiments: accuracy, the published results, scaling, and their pictures."""
+"""Experiments: accuracy, scaling, and the published results."""

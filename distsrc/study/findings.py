@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from distsrc.files.output import FilePath
-from distsrc.study.plots import curve
-from distsrc.study.style import GREY, picture, plain
-from distsrc.study.summary import Estimate, with_interval
+from distsrc.plot.style import GREY, picture, plain
+from distsrc.study.evaluation.charts import curve
+from distsrc.study.evaluation.summary import Estimate, with_interval
 
 
 @dataclass(kw_only=True)

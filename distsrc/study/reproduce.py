@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from distsrc.arrays import Floats
-from distsrc.engine.tasks import stream
-from distsrc.engine.world import Comm, World, collective
 from distsrc.errors import InputError, check_choice, check_count
 from distsrc.files.output import FilePath
 from distsrc.graph.generators import generate
 from distsrc.graph.subgraph import subgraph
+from distsrc.methods.snapshot.closeness_center import closeness_center
+from distsrc.methods.snapshot.exact import maximum_likelihood
+from distsrc.methods.snapshot.reverse_infection import reverse_infection
+from distsrc.native.arrays import Floats
 from distsrc.notices import Progress
-from distsrc.snapshot.closeness_center import closeness_center
-from distsrc.snapshot.exact import maximum_likelihood
-from distsrc.snapshot.reverse_infection import reverse_infection
+from distsrc.parallel.collective import collective
+from distsrc.parallel.tasks import stream
+from distsrc.parallel.world import Comm, World
+from distsrc.plot.style import picture_format
 from distsrc.spread.sir import simulate_sir, simulate_sir_on_tree
-from distsrc.study.credit import credit
-from distsrc.study.evaluate import evaluate
+from distsrc.study.evaluation.evaluate import evaluate
+from distsrc.study.evaluation.scoring import credit
+from distsrc.study.evaluation.settings import listed
+from distsrc.study.evaluation.summary import Estimate, estimate_of, grouped, mean, rate
 from distsrc.study.findings import Finding, plot_findings
-from distsrc.study.settings import listed
-from distsrc.study.style import picture_format
-from distsrc.study.summary import Estimate, estimate_of, grouped, mean, rate
 
 TRIALS = {"regular-trees": 1000, "small-trees": 300, "river": 300}
 MOST_TRIALS = 100_000

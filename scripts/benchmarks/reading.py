@@ -12,10 +12,10 @@ import harness
 import numpy as np
 
 import distsrc
-from distsrc.engine.memory import peak_memory
 from distsrc.files.graphs import write_graph
 from distsrc.files.output import write_table
 from distsrc.notices import muted
+from distsrc.parallel.memory import peak_memory
 
 # A shape is a line's form, and how many lines there are to a node.
 SHAPES = {

@@ -26,9 +26,9 @@ from shapes import SHAPES, Scene
 from wide_jobs import JOBS
 
 import distsrc
-from distsrc.engine.launcher import launched_comm
-from distsrc.engine.memory import peak_memory
 from distsrc.notices import muted
+from distsrc.parallel.launcher import launched_comm
+from distsrc.parallel.memory import peak_memory
 
 TINY, MIDDLING, LARGE = range(3)  # places in a job's sizes
 REPEAT_WITHIN = 0.3, 0.05, 0.05, 0.05, 0  # the seconds so far that allow another call

@@ -12,7 +12,7 @@ from programs import Hops, adjacency_of, bare_hops
 from shapes import GRAPHS, SHAPES
 
 import distsrc
-from distsrc.snapshot.twin import ReverseInfection
+from distsrc.protocols.reference import ReverseInfection
 
 SAMPLE = 16  # searches that stand for all of a baseline's
 RATES = {"infect": 0.5, "recover": 0.1}

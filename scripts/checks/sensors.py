@@ -21,8 +21,8 @@ import numpy as np  # isort: skip
 from scipy.sparse.csgraph import shortest_path
 
 import distsrc
+from distsrc.graph.placement import STRATEGIES
 from distsrc.graph.traversal import hop_distances
-from distsrc.sensors.placement import STRATEGIES
 
 LAWS = {
     "σ/μ = 0.25": {"law": "gaussian", "mean": 1, "std": 0.25},

@@ -7,11 +7,11 @@ import pytest
 import distsrc
 from distsrc import InputError
 from distsrc.engine.partition import make_partition
-from distsrc.engine.survey import survey
-from distsrc.engine.world import World
-from distsrc.files.parts import cut_parts
+from distsrc.engine.summary import summarize_graph
+from distsrc.files.partitions import cut_parts
 from distsrc.files.stored import open_stored, write_stored
 from distsrc.graph.parts import has_locality
+from distsrc.parallel.world import World
 
 SIDE = 300
 
@@ -64,7 +64,7 @@ def test_a_stored_graph_keeps_its_metis_parts_while_they_go_round(stored_grid, c
 def test_the_survey_counts_as_networkx_does():
     network = nx.disjoint_union(nx.random_geometric_graph(600, 0.06, seed=2), nx.empty_graph(2))
     graph = distsrc.as_graph(network)
-    facts = survey(graph, 5)
+    facts = summarize_graph(graph, 5)
     assert facts.components == nx.number_connected_components(network)
     assert facts.largest_component == max(map(len, nx.connected_components(network)))
     assert facts.isolated == nx.number_of_isolates(network)
@@ -84,7 +84,7 @@ def test_the_survey_counts_as_networkx_does():
 
 
 def test_metis_is_skipped_for_a_large_graph_with_no_good_cut(grid, caplog, monkeypatch):
-    monkeypatch.setattr("distsrc.files.parts.SLOW_METIS_EDGES", 1000)
+    monkeypatch.setattr("distsrc.files.partitions.SLOW_METIS_EDGES", 1000)
     assert has_locality(grid)
     assert cut_parts(distsrc.generate("erdos-renyi:nodes=50000")).kind == "block"
     assert "--partition metis" in caplog.text

@@ -17,7 +17,7 @@ def test_one_rank_a_host_reads_and_all_see_the_same_memory(tmp_path, on_ranks):
         """
         import ctypes, distsrc, networkx
         from distsrc.engine.sharing import once_a_host
-        from distsrc.engine.world import collective
+        from distsrc.parallel.collective import collective
 
         def contents(graph):
             arrays = graph.indptr, graph.indices, graph.weights, graph.degrees, graph.components

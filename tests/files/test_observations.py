@@ -6,7 +6,7 @@ import pytest
 
 from distsrc import InputError, as_graph, read_arrivals, read_snapshot
 from distsrc.files.snapshots import read_nodes, read_rounds
-from distsrc.observations import Snapshot
+from distsrc.observations.records import Snapshot
 
 LABELS = ["a", "b", "c", "São Paulo", "Washington, DC", "#tag", "name", "007", "NA"]
 PLACES = as_graph(nx.path_graph(LABELS))

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from distsrc import InputError, read_graph
-from distsrc.files import source
+from distsrc.files import input_file
 from distsrc.files.output import atomic_write, write_table
 
 PATH = "".join(f"{node} {node + 1}\n" for node in range(500)).encode()
@@ -28,10 +28,10 @@ def test_sizes_past_the_limits_are_refused(save, workbook, monkeypatch):
         file.truncate(2**35)  # a hole, which takes no room
     with pytest.raises(InputError, match="larger than the limit of 16,384 MiB"):
         read_graph(huge)
-    monkeypatch.setattr(source, "FREE_UNPACKING", 0)
+    monkeypatch.setattr(input_file, "FREE_UNPACKING", 0)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read_graph(save(bz2.compress(b"1 2\n" * 50_000)))
-    monkeypatch.setattr(source, "MAX_PACKING_RATIO", 1)
+    monkeypatch.setattr(input_file, "MAX_PACKING_RATIO", 1)
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read_graph(workbook([[1, 2]]))
 

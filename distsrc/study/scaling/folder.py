@@ -13,7 +13,7 @@ from distsrc.files.arrivals import read_arrivals
 from distsrc.files.output import atomic_write
 from distsrc.files.snapshots import read_snapshot
 from distsrc.graph.graph import Graph
-from distsrc.methods import DETECTOR, METHODS, Method
+from distsrc.methods.registry import DETECTOR, METHODS, Method
 
 PLAN, INPUTS, RUNS = "plan.json", "inputs", "runs"
 READERS: dict[str, Callable[[str, Graph], Any]] = {

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from distsrc.notices import counted
+from distsrc.plot.style import COLORS, GREY, legend_below, picture, plain, plain_ticks
 from distsrc.result import Record
-from distsrc.study.style import COLORS, GREY, legend_below, picture, plain, plain_ticks
 
 Rows: TypeAlias = Sequence[Record]
 Axes: TypeAlias = Any

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.arrays import Ints
-from distsrc.detector import load_protocol
 from distsrc.errors import InputError, check_choice, check_count
 from distsrc.files.graphs import read_graph
 from distsrc.files.output import write_table
-from distsrc.files.parts import CUTS, check_partition
+from distsrc.files.partitions import CUTS, check_partition
 from distsrc.files.stored import write_stored
 from distsrc.graph.generators import FAMILIES, generate, parse_recipe
 from distsrc.graph.graph import Graph
 from distsrc.graph.parts import MAX_PARTS, part_count
-from distsrc.methods import DEFAULT_METHODS, DETECTOR, METHODS
+from distsrc.methods.detector import load_protocol
+from distsrc.methods.registry import DEFAULT_METHODS, DETECTOR, METHODS
+from distsrc.native.arrays import Ints
 from distsrc.spread.delays import simulate_delays
 from distsrc.spread.sir import simulate_sir
 from distsrc.study.scaling.folder import INPUTS, READERS, Point, make_folder, save_plan

@@ -13,10 +13,10 @@ from typing import Any
 
 from distsrc.engine.records import ProtocolResult
 from distsrc.engine.sharing import once_a_host
-from distsrc.engine.world import Costs, World
 from distsrc.errors import InputError, check_choice
 from distsrc.files.graphs import read_graph
 from distsrc.graph.graph import Graph
+from distsrc.parallel.world import Costs, World
 from distsrc.result import Result
 from distsrc.study.scaling.folder import READERS, Point, read_plan, write_file
 

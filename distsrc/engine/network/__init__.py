@@ -1,0 +1,1 @@
+"""What links and nodes do to a protocol's messages."""

@@ -1,0 +1,1 @@
+"""Per-node programs: the `Node` class, and what runs it."""

@@ -1,0 +1,141 @@
+"""The base class of per-node programs: all that a user's protocol sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from random import Random
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+
+from distsrc.engine.nodes.payloads import ATOMS
+from distsrc.graph.labels import Label
+
+if TYPE_CHECKING:
+    from distsrc.engine.nodes.interpreter import Programs
+    from distsrc.engine.nodes.mail import Post
+    from distsrc.result import Record
+
+Inbox: TypeAlias = list[tuple[Label, Any]]
+Value = TypeVar("Value")
+
+
+class _Lazy(Generic[Value]):
+    """`functools.cached_property` without its lock, and without making each node a `__dict__`."""
+
+    def __init__(self, make: Callable[[Any], Value]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, node: Node | None, owner: type) -> Value:
+        if node is None:
+            return self  # type: ignore[return-value]
+        value = self._make(node)
+        setattr(node, self._make.__name__, value)
+        return value
+
+
+class Node:
+    """One node's part in a protocol. Subclass it, and pass the subclass to `distsrc.run`.
+
+    What a node sends in one round is on the links in the next, and arrives in that round unless
+    it is lost or delayed. A node with no mail and no timer due is not called.
+
+    Attributes
+    ----------
+    label
+        The node's name in the graph.
+    input
+        Its entry in the run's `inputs`, or `None`.
+
+    Examples
+    --------
+    >>> import distsrc, networkx
+    >>> class Degrees(distsrc.Node):
+    ...     def start(self):
+    ...         self.broadcast(len(self.neighbors))
+    ...
+    ...     def receive(self, inbox):
+    ...         self.heard = dict(inbox)
+    ...
+    ...     def result(self):
+    ...         return self.heard
+    >>> distsrc.run(networkx.path_graph("abc"), Degrees).results
+    {'a': {'b': 2}, 'b': {'a': 1, 'c': 1}, 'c': {'b': 2}}
+    """
+
+    label: Label
+    input: Any
+    _programs: Programs[Any]
+    _post_office: Post
+    _local_number: int
+    _link_addresses: dict[Label, int]  # empty until the first `send`
+
+    def start(self) -> None:
+        """Act in round 0. Every node does."""
+
+    def receive(self, inbox: Inbox) -> None:
+        """Act on a round's `(sender, payload)` pairs: by sender in label order, then as sent."""
+
+    def result(self) -> Any:
+        """The node's entry in `results`, asked for when the run is over."""
+
+    def send(self, neighbor: Label, payload: Any, ids: int = 1) -> None:
+        """Send a copy of a msgpack value, which counts as `ids` ID messages."""
+        try:
+            address = self._link_addresses[neighbor]
+        except (KeyError, TypeError):
+            address = self._first_address(neighbor)
+        post = self._post_office
+        post.payloads.append(payload if type(payload) in ATOMS else post.seal(payload))
+        post.addresses.append(address)
+        if ids != 1:
+            post.weigh_last(ids)
+
+    def broadcast(self, payload: Any, ids: int = 1) -> None:
+        """`send` to every neighbour."""
+        post = self._post_office
+        post.payloads.append(payload if type(payload) in ATOMS else post.seal(payload))
+        post.addresses.append(~self._local_number)
+        if ids != 1:
+            post.weigh_last(ids)
+
+    def wake(self, after: int = 1) -> None:
+        """Have `receive` called that many rounds from now, even with an empty inbox."""
+        self._programs.set_timer(self._local_number, after)
+
+    def claim(self, score: float) -> None:
+        """Claim to be the source, which ends the run with this round. The lowest score wins."""
+        self._programs.hear_claim(self._local_number, score)
+
+    def report_progress(self, ids: int) -> None:
+        """Say how many IDs this node holds, for the trace and an undecided run's `nearest`."""
+        self._programs.hear_progress(self._local_number, ids)
+
+    @property
+    def round(self) -> int:
+        return self._programs.round
+
+    @_Lazy
+    def neighbors(self) -> tuple[Label, ...]:
+        """Their labels, in label order."""
+        return self._post_office.neighbors(self._local_number)
+
+    @_Lazy
+    def number(self) -> int:
+        """The node's place in label order: a stand-in for its label that always compares."""
+        return int(self._programs.shard.nodes[self._local_number])
+
+    @_Lazy
+    def random(self) -> Random:
+        """The node's own generator, which depends only on the run's seed and on `number`."""
+        return Random(self._programs.seed_of(self._local_number))
+
+    @_Lazy
+    def settings(self) -> Record:
+        """What all nodes are told beforehand, as attributes or by key."""
+        return self._programs.settings
+
+    def _first_address(self, neighbor: Label) -> int:
+        self._link_addresses = self._post_office.link_addresses(self._local_number)
+        try:
+            return self._link_addresses[neighbor]
+        except (KeyError, TypeError):
+            raise ValueError(f"cannot send to {neighbor!r}, which is not a neighbour") from None

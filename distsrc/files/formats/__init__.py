@@ -1,1 +1,0 @@
-"""The graph formats, each read by a function `(source, weight) -> Graph`."""

@@ -1,0 +1,91 @@
+"""What the formats that number their nodes from 1 have in common, and the rules for weights."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from distsrc.files.input_file import Source
+from distsrc.files.text.decimals import read_numbers
+from distsrc.files.text.rows import Rows, lengths_of
+from distsrc.graph.graph import MAX_NODES
+from distsrc.graph.labels import IntegerLabels
+from distsrc.native.arrays import Floats, Ints
+from distsrc.notices import counted
+
+Weight: TypeAlias = str | None  # a column's name or number, or an attribute
+
+ANY_WEIGHT = "weight"  # also finds the one weight of a format that does not name it
+MAX_UNLISTED_NODES = 10_000_000
+DIRECTED = "edge directions were dropped"
+
+
+def read_counts(rows: Rows, words: list[str], size: int, form: str) -> list[int]:
+    """The numbers that the first row promises, the first of which counts nodes."""
+    if len(words) != size or not all(word.isascii() and word.isdigit() for word in words):
+        raise rows.error(0, f"expected {form}, not {rows.shown(0)}")
+    if max(map(len, words)) > 18:
+        raise rows.error(0, f"the counts in {rows.shown(0)} are past every limit")
+    counts = list(map(int, words))
+    check_node_count(rows, counts[0])
+    return counts
+
+
+def check_node_count(rows: Rows, count: int) -> None:
+    """Refuse a header that would cost memory out of all proportion to its file."""
+    if count > (limit := min(MAX_NODES, MAX_UNLISTED_NODES + len(rows.text))):
+        raise rows.error(
+            0, f"the header promises {count:,} nodes; the limit for a file this size is {limit:,}"
+        )
+
+
+def check_promise(header: Rows, promised: int, found: int, noun: str) -> None:
+    """Too few records are a truncated file. Too many lose nothing."""
+    message = f"the header promises {counted(promised, noun)}, but the file has {found:,}"
+    if found < promised:
+        raise header.error(0, f"{message}; it may be truncated")
+    if found > promised:
+        header.source.remark(message)
+
+
+def one_based(count: int) -> IntegerLabels:
+    return IntegerLabels(np.arange(1, count + 1))
+
+
+def read_nodes(rows: Rows, cells: Ints, count: int) -> Ints:
+    """The nodes 0..count-1 that cells number from 1."""
+    numbers, faulty = rows.integers(cells, np.int32)
+    if faulty < 0 and len(cells) and not 1 <= numbers.min() <= numbers.max() <= count:
+        faulty = int(((numbers < 1) | (numbers > count)).argmax())
+    if faulty >= 0:
+        raise rows.cell_error(cells[faulty], f"{{}} is not a node number from 1 to {count:,}")
+    numbers -= 1
+    return numbers
+
+
+def read_ends(rows: Rows, count: int, first: int = 0) -> tuple[Ints, Ints]:
+    """The tails and heads in the column `first` and the next."""
+    cells = rows.filled(first, first + 1, cause="expected an edge's two nodes, not {}")
+    ends = read_nodes(rows, cells, count)
+    return ends[0::2], ends[1::2]
+
+
+def wants_weights(source: Source, weight: Weight) -> bool:
+    """Whether to read the one unnamed weight of a format."""
+    if weight is not None and weight.casefold() != ANY_WEIGHT:
+        raise source.error(f"this format does not name its weights; use --weight {ANY_WEIGHT}")
+    return weight is not None
+
+
+def read_weights(rows: Rows, cells: Ints, tails: Ints, heads: Ints) -> Floats:
+    """The weights in some cells. A self-loop will be dropped, so it needs none."""
+    weights, needed = np.ones(len(cells)), np.flatnonzero(tails != heads)
+    weights[needed] = read_numbers(rows, cells[needed], "weight")
+    if not (positive := weights > 0).all():
+        raise rows.cell_error(cells[positive.argmin()], "the weight {} is not above 0")
+    return weights
+
+
+def read_weight_column(rows: Rows, column: int, tails: Ints, heads: Ints) -> Floats:
+    cells = rows.columns(column)
+    rows.refuse((lengths_of(cells) == 0) & (tails != heads), "the edge {} has no weight")
+    return read_weights(rows, cells, tails, heads)

@@ -1,0 +1,1 @@
+"""Edge tables, whose layout has to be worked out."""

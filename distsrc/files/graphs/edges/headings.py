@@ -1,0 +1,74 @@
+"""The headings that tell which columns of an edge table hold an edge's ends."""
+
+import re
+
+from distsrc.files.text.rows import MAX_COLUMNS, plain_heading
+
+Ends = tuple[int, int]
+
+WEIGHT_WORDS = {"weight", "value", "length", "distance", "cost", "delay", "time", "count"}
+NO_NODES = WEIGHT_WORDS | {"", "index", "row", "edge", "edgeid", "t", "timestamp", "date"}
+
+_SURE = (
+    "source/target src/dst src/dest src/tgt src/trg from/to source/destination source/dest "
+    "origin/destination origin/dest sender/receiver sender/recipient"
+)
+_LIKELY = (
+    "u/v i/j tail/head parent/child upstream/downstream follower/followee ego/alter "
+    "infector/infectee node/neighbor node/neighbour person/friend user/friend"
+)
+_FILLER = re.compile(r"node|vertex|ids?$|^id|name$|label$")
+_MEASURE = re.compile(r"\b(time|date|day|year|x|y|lat|lon|lng|port|weight|value)\b")
+
+
+def sure_ends(header: list[str]) -> set[Ends]:
+    """Columns like `source,target`, which mark a header wherever it stands."""
+    return _named(header, _SURE)
+
+
+def likely_ends(header: list[str]) -> set[Ends]:
+    """Columns like `u,v` or `user1,user2`, which could also be an edge between such labels."""
+    first = _named(header[:2], "start/end")  # further right, these are usually times
+    return _named(header, _LIKELY) | _paired(header) | first
+
+
+def telling_ends(header: list[str]) -> Ends | None:
+    """The pair of columns that a header points to, if it points to just one."""
+    pairs = sure_ends(header) or likely_ends(header)
+    return pairs.pop() if len(pairs) == 1 else None
+
+
+def place_of(header: list[str], name: str) -> int | None:
+    """The column with a heading, as written or else more loosely. A number is no heading."""
+    if name.isdecimal():
+        return None
+    if name in header:
+        return header.index(name)
+    plain = list(map(plain_heading, header))
+    return plain.index(plain_heading(name)) if plain_heading(name) in set(plain) - {""} else None
+
+
+def _named(header: list[str], pairs: str) -> set[Ends]:
+    """Columns headed by a pair of words, bare (`From`) or else padded (`FromNodeId`)."""
+    plain = list(map(plain_heading, header[:MAX_COLUMNS]))
+    for names in plain, [_FILLER.sub("", name) for name in plain]:
+        if found := {
+            (names.index(tail), names.index(head))
+            for tail, head in (pair.split("/") for pair in pairs.split())
+            if names.count(tail) == names.count(head) == 1
+        }:
+            return found
+    return set()
+
+
+def _paired(header: list[str]) -> set[Ends]:
+    """Columns headed like `user1` and `user2`, or `from_city` and `to_city`."""
+    words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name) for name in header[:MAX_COLUMNS])
+    places = {" ".join(parts).lower(): place for place, parts in enumerate(words) if parts[1:]}
+    return {
+        (place, places[partner])
+        for tail, head in (pair.split("/") for pair in f"1/2 a/b start/end {_SURE}".split())
+        for name, place in places.items()
+        if (partner := re.sub(rf"\b{tail}\b", head, name)) != name
+        if partner in places and not _MEASURE.search(name)
+    }

@@ -1,0 +1,250 @@
+"""How an edge table is laid out: its separator, its header, and which columns hold the ends."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from distsrc.files.graphs.edges.headings import (
+    NO_NODES,
+    WEIGHT_WORDS,
+    likely_ends,
+    place_of,
+    sure_ends,
+    telling_ends,
+)
+from distsrc.files.input_file import HEAD, Source, shown
+from distsrc.files.text.decimals import is_number
+from distsrc.files.text.rows import (
+    BLANKS,
+    MAX_COLUMNS,
+    TITLE_ROWS,
+    Rows,
+    lengths_of,
+    plain_heading,
+    samples_of,
+)
+from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS
+
+_NUMBER = r"[-+]?[\d.]++(?:e[-+]?\d++)?"
+_BLANK_LINE = re.compile(  # a line that blanks separate, though another separator occurs in it
+    rf"""  {_NUMBER} [ ]++ {_NUMBER} (\s.*)?          # 1 2<tab>x
+        | {_NUMBER} ((?=\s) [ ]*+ \t? [ ]*+ {_NUMBER})++  # numbers alone, with no cell empty
+        | \S++ [ ]++ \S++ [ ]++ (\d++,\d++ | {{.*)    # a b 0,5   or   a b {{'x': 1, 'y': 2}}
+        | ([^\s|]++\|\S++ \s*+){{2}} .*                 # sp|P1|A sp|P2|B
+        | \d++,\d++ [ ]++ \d++,\d++                   # 0,0 0,1
+        | "[^"]*+" [ ]++ "[^"]*+" .*                  # "Doe, A" "Roe, B"
+    """,
+    re.VERBOSE,
+)
+_LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%][^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
+_ARROWS = {"-", "--", "->", "-->", "<->", "=>", "→"}
+_CLINGING = re.compile(r"[(\[{][^)\]}]*|.*[:;,]")
+_KONECT = re.compile(rb"% *(sym|asym|bip)\b")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`ends` are column numbers from 0. The edges start on the line `first_line`."""
+
+    separator: str
+    start: int
+    first_line: int
+    header: list[str]
+    ends: tuple[int, int]
+    konect: bytes | None
+
+
+def find_layout(source: Source, columns: Sequence[str], weight: str | None) -> Layout:
+    start = _LEADING_COMMENTS.match(source.text).end()  # type: ignore[union-attr]
+    samples = samples_of(source, start, ALL_COMMENTS)
+    wanted = [name for name in columns if not name.isdecimal()]
+    likeliest = _likeliest(samples, start)
+    for sample in (*samples[:-1], likeliest):  # blanks alone would find "from" and "to" in prose
+        if (row := _sure_header(sample, wanted)) is not None:
+            break
+    else:
+        if not len(sample):
+            return Layout(sample.separator, start, 1, [], (0, 1), None)
+        row = _likely_header(sample, columns, weight)
+
+    if row is None:
+        header, body = _commented_header(source.text[:start], sample), sample
+        first_line = int(sample.lines[0])
+    else:
+        header, body = sample.row(row), sample[row + 1 :]
+        first_line = int(sample.lines[row]) + 1
+        if row:
+            source.remark(f"skipped the lines above the header on line {first_line - 1}")
+    konect = (match := _KONECT.match(source.text)) and match[1]
+    if columns:
+        tail, head = (find_column(source, header, column) for column in columns)
+        if tail == head:
+            raise source.error(f"--columns names the column {columns[0]!r} twice")
+    else:
+        tail, head = (0, 1) if konect else _ends(header, body, sample[row or 0 :], weight)
+        if not header:
+            _check_punctuation(body, (tail, head))
+    return Layout(sample.separator, start, first_line, header, (tail, head), konect)
+
+
+def find_column(source: Source, header: list[str], column: str) -> int:
+    """A column's place, from its heading or its number."""
+    if (place := place_of(header, column)) is not None:
+        return place
+    if column.isdecimal() and 0 < int(column[:20]) < 2**31:
+        return int(column) - 1
+    known = f"the header is {shown(', '.join(header))}" if header else "there is no header"
+    raise source.error(f"no column is named {column!r}: {known}; columns also go by number, from 1")
+
+
+def _sure_header(sample: Rows, wanted: list[str]) -> int | None:
+    """The row that has the columns which the user named, or else the likes of `source,target`."""
+    for row in range(min(len(sample), TITLE_ROWS)):
+        cells = sample.row(row)
+        if wanted:
+            if len(cells) > 1 and None not in (place_of(cells, name) for name in wanted):
+                return row
+        elif (pairs := sure_ends(cells)) and (
+            row == 0 or not any(_recurs(sample, row, cells[end]) for end in min(pairs))
+        ):
+            return row
+    return None
+
+
+def _likeliest(samples: list[Rows], start: int) -> Rows:
+    """The sample whose separator splits the most rows, if that is at least half of them."""
+    *marked, last = samples
+    source = last.source
+    if source.suffix not in (".csv", ".tsv"):
+        head = source.text[start : start + HEAD].decode(errors="ignore")
+        lines = re.split(r"\r\n?|\n", head, maxsplit=20)[:20]
+        lines = [line for line in map(str.strip, lines) if line[:1] not in "#%"]
+        fitting = list(filter(_BLANK_LINE.fullmatch, lines))
+        if fitting in (lines, lines[1:]) and " " in "".join(fitting):  # all, or all but a header
+            return last
+
+    def share(sample: Rows) -> float:
+        firsts = sample.strings(sample.columns(0))
+        whole = [not first.endswith((",", ";")) for first in firsts]  # as in "a,<tab>b"
+        return float(np.mean((sample.widths > 1) & whole)) if whole else 0
+
+    best = max(marked, key=share, default=last)
+    return best if share(best) >= 0.5 else last
+
+
+def _likely_header(sample: Rows, columns: Sequence[str], weight: str | None) -> int | None:
+    """The first row of several cells, if it is more like headings than like the rows below."""
+    row = int((sample.widths > 1).argmax())
+    cells, below = sample.row(row)[:MAX_COLUMNS], sample[row + 1 :]
+    places = [int(column[:20]) - 1 for column in columns if column.isdecimal()] or range(len(cells))
+    names = [cell for place, cell in enumerate(cells) if cell and place in places][:2]
+    if not len(below) or len(names) < 2:
+        return None
+    texts = [set(below.strings(below.columns(place))) - {""} for place in range(len(cells))]
+    if any(map(is_number, names)):
+        if names != ["0", "1"] or any(
+            map(is_number, texts[0] | texts[1])
+        ):  # as pandas numbers them
+            return None
+        return _guessed(sample, row, is_header=True)
+
+    over_numbers = {
+        plain_heading(cell)
+        for cell, column in zip(cells, texts, strict=True)
+        if cell and column and not is_number(cell) and all(map(is_number, column))
+    }
+    known = likely_ends(cells)
+    named_weight = weight and not has_dictionaries(sample) and place_of(cells, weight) is not None
+    if named_weight or over_numbers & WEIGHT_WORDS:
+        return row
+    if any(_recurs(sample, row, name) for name in names):
+        return None
+    stems = {_stem(cell) for column in texts for cell in column}
+    if over_numbers and known:
+        return row
+    if not over_numbers and not stems.isdisjoint(map(_stem, names)):
+        return None
+    return _guessed(sample, row, is_header=bool(over_numbers or known))
+
+
+def _guessed(sample: Rows, row: int, is_header: bool) -> int | None:
+    meaning = "a header" if is_header else "an edge (if it is a header, name its --columns)"
+    sample.source.remark(f"line {sample.lines[row]}, {sample.shown(row)}, was read as {meaning}")
+    return row if is_header else None
+
+
+def _stem(label: str) -> str:
+    return re.sub(r"\d+", "0", label)
+
+
+def _recurs(sample: Rows, row: int, label: str) -> bool:
+    """Whether another row has a cell like this. A heading stands once, unlike most labels."""
+    if any(label in sample.row(above) for above in range(row)):
+        return True
+    name, marks = re.escape(label), "\r\n\t\"'" + sample.separator
+    # The name comes first in the pattern, which makes the search of a large file quick.
+    cell = rf"{name}(?:(?<=[{marks}]{name})|(?<=[{marks}] {name})) *(?![^{marks}])"
+    below = int(sample.cells[sample.starts[row] + sample.widths[row] - 1]) >> LENGTH_BITS
+    return bool(re.compile(cell.encode()).search(sample.source.text, below + 1))
+
+
+def _commented_header(comments: bytes, sample: Rows) -> list[str]:
+    """The last comment above the edges, if it names their columns, as in SNAP's files."""
+    last = comments.rstrip().rpartition(b"\n")[2].decode().strip().lstrip("#% \t")
+    cells = [
+        cell.strip()
+        for cell in last.split(None if sample.separator == BLANKS else sample.separator)
+    ]
+    fits = len(cells) == sample.widths[0] and not any(map(is_number, cells))
+    return cells if fits and telling_ends(cells) else []
+
+
+def _ends(header: list[str], body: Rows, top: Rows, weight: str | None) -> tuple[int, int]:
+    """The columns that a header points to, or else the first two of at most three."""
+    if len(body) > 1 and top.row(0) == ["", *top.strings(top[1:].columns(0))]:
+        raise top.error(0, "this is an adjacency matrix; give a row for each edge instead")
+    width = int(body.widths.max(initial=0))
+    filled = [at for at in range(min(width, MAX_COLUMNS)) if lengths_of(body.columns(at)).any()]
+    if header and len(body) and body.widths.min() > len(header) and body.separator == BLANKS:
+        problem = "the rows have more cells than the header"  # R puts a name before each row
+    elif ends := telling_ends(header):
+        if set(ends) != {0, 1} and not sure_ends(header):
+            tail_name, head_name = (shown(header[end]) for end in ends)
+            top.source.remark(f"the edges join the columns {tail_name} and {head_name}")
+        return ends
+    elif has_dictionaries(body):
+        return 0, 1
+    elif filled == [0, 1, 2] and set(body.strings(body.columns(1))) <= _ARROWS:
+        return 0, 2
+    elif len(filled) <= 3:
+        no_nodes = NO_NODES | {plain_heading(weight or "")}
+        others = [
+            at for at in filled if at >= len(header) or plain_heading(header[at]) not in no_nodes
+        ]
+        tail, head, *_ = next(places for places in (others, filled, (0, 1)) if len(places) > 1)
+        return tail, head
+    else:
+        problem = f"there are {width} columns and no header such as 'source,target'"
+    raise top.error(
+        0,
+        f"{problem}, so say which two hold an edge's ends with --columns A,B (names, or numbers "
+        f"from 1); the first row is {top.shown(0)}",
+    )
+
+
+def _check_punctuation(body: Rows, ends: tuple[int, int]) -> None:
+    """Refuse another syntax, such as `(1, 2)` or `1: 2`, whose marks would end up in labels."""
+    for end in ends:
+        if len(body) and all(map(_CLINGING.fullmatch, body.strings(body.columns(end)))):
+            raise body.error(
+                0,
+                f"{body.shown(0)} is not a plain row of a table; remove the punctuation round "
+                "the labels, or give --columns to keep it",
+            )
+
+
+def has_dictionaries(rows: Rows) -> bool:
+    """Whether the edges end in their attributes, as NetworkX writes them: `a b {'weight': 3}`."""
+    return len(rows) > 0 and "".join(rows.row(0)[2:3]).startswith("{")

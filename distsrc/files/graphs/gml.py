@@ -1,0 +1,64 @@
+"""GML: nested lists of keys and values, `graph [ node [ id 1 ] edge [ source 1 target 2 ] ]`."""
+
+import re
+from html.entities import html5
+
+from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.named import Records
+from distsrc.files.input_file import Source, shown
+from distsrc.graph.graph import Graph
+
+_ITEM = re.compile(
+    rb"""(?: \s++ | \#[^\r\n]*+ )*+
+    (?: (?P<key>[A-Za-z_][^\s\[\]"]*+) \s*+
+        (?: (?P<open>\[)
+          | "(?P<text>(?:[^"]++|(?<=\\)"(?=[^"\r\n]*"))*+)"
+          | (?P<word>[^\s\[\]"]++) )
+      | (?P<close>\]) | (?P<stray>\S+) | \Z )""",
+    re.VERBOSE,
+)
+_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|\w{1,32});")
+
+
+def read(source: Source, weight: Weight) -> Graph:
+    records = Records(source, source.line_at)
+    kinds = {b"node": records.nodes, b"edge": records.edges}
+    opened: list[bytes] = []  # the keys of the lists that we are in
+    record: dict[str, str] = {}
+    graphs = 0
+    for item in _ITEM.finditer(source.text):
+        key, kind = item["key"], item.lastgroup
+        if kind in ("word", "text"):
+            if len(opened) == 2:
+                value = item[kind].decode()
+                if "&" in value:
+                    value = _ENTITY.sub(_character, value)
+                record[key.decode()] = value
+            elif key == b"directed" and opened == [b"graph"]:
+                records.directed = item[kind] != b"0"
+        elif kind == "open":
+            opened.append(key := key.lower())
+            if opened == [b"graph"] and (graphs := graphs + 1) > 1:
+                raise records.error(item.end(), "a second graph starts; keep one in a file")
+            if len(opened) == 2:
+                record = {}
+                if key in kinds and opened[0] == b"graph":
+                    kinds[key].add(item.start("key"), record)
+        elif kind == "close" and opened:
+            opened.pop()
+        elif kind:
+            found = shown(item[kind].decode())
+            raise records.error(item.end(), f"expected a key and its value, not {found}")
+    if opened:
+        raise records.error(len(source.text), "a '[' is never closed; the file may be truncated")
+    if not graphs:
+        raise source.error("expected 'graph [' somewhere in a GML file")
+    return records.graph(weight)
+
+
+def _character(entity: re.Match[str]) -> str:
+    """Unlike `html.unescape`, this keeps control characters, and text that is no entity."""
+    code = int(entity[1] or 0) or int(entity[2] or "0", 16)
+    if 0 < code < 0xD800 or 0xDFFF < code <= 0x10FFFF:
+        return chr(code)
+    return html5.get(entity[0][1:], entity[0])

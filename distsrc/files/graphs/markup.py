@@ -1,0 +1,116 @@
+"""GraphML and GEXF, streamed through Expat. They differ only in how they attach attributes."""
+
+from xml.parsers import expat
+
+from distsrc.errors import InputError
+from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
+from distsrc.files.graphs.named import Records
+from distsrc.files.input_file import Source, shown
+from distsrc.graph.graph import Graph
+
+MAX_ENTITY_LENGTH = 100
+TEXT_TAGS = "data", "default", "NodeLabel"
+
+
+def read(source: Source, weight: Weight) -> Graph:
+    reader = _Reader(source)
+    try:
+        reader.parser.Parse(source.raw.lstrip(), True)
+    except expat.ExpatError as error:
+        cause = f"the XML is damaged or truncated ({expat.ErrorString(error.code)})"
+        raise reader.records.error(error.lineno, cause) from None
+    except InputError:
+        raise
+    except (LookupError, ValueError) as error:  # Expat takes few encodings of several bytes
+        raise source.error(f"{error}; save the file as UTF-8", 1) from None
+    if not reader.graphs:
+        raise source.error("expected a <graph> element")
+    return reader.records.graph(weight)
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        blank_lines = source.raw.count(b"\n", 0, source.raw.find(b"<"))
+        self.records = Records(source, lambda line: line + blank_lines)
+        self.graphs = 0
+        self.opened: list[tuple[str, dict[str, str]]] = []  # the elements that we are in
+        self.titles: dict[tuple[str, str], str] = {}  # attributes' names, by owner and id
+        self.text: list[str] = []
+        self.parser = expat.ParserCreate()
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler = self.start
+        self.parser.EndElementHandler = self.end
+        self.parser.CharacterDataHandler = self.text.append
+        self.parser.EntityDeclHandler = self.check_entity
+
+    def error(self, cause: str) -> InputError:
+        return self.records.error(self.parser.CurrentLineNumber, cause)
+
+    def check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        if is_parameter or value is None or "&" in value or len(value) > MAX_ENTITY_LENGTH:
+            raise self.error(
+                f"the entity {shown(name)} is not plain text of at most {MAX_ENTITY_LENGTH} "
+                "characters, which is all that is expanded"
+            )
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if ":" in tag:
+            tag = tag.rpartition(":")[2]
+        parent, inherited = self.opened[-1] if self.opened else ("", {})
+        if not parent and tag not in ("graphml", "gexf", "graph"):
+            raise self.error(f"expected <graphml> or <gexf>, not {shown(tag)}")
+        if tag in ("edge", "node") and parent in ("graph", "nodes", "edges"):
+            found = self.records.nodes if tag == "node" else self.records.edges
+            found.add(self.parser.CurrentLineNumber, attributes)
+            if "directed" in attributes:
+                self.records.directed |= attributes["directed"] == "true"
+        elif tag == "graph":
+            self.start_graph(attributes, nested=len(self.opened) > 1)
+        elif tag == "hyperedge":
+            raise self.error("a hyperedge has no place in a simple graph")
+        elif tag == "key":
+            name = attributes.get("attr.name", attributes.get("id", ""))
+            self.titles["", attributes.get("id", "")] = name
+        elif tag == "attribute":
+            key = inherited.get("class", ""), attributes.get("id", "")
+            self.titles[key] = attributes.get("title", key[1])
+        elif tag == "attvalue" and len(self.opened) > 1:
+            owner, record = self.opened[-2]
+            key = owner, attributes.get("for", attributes.get("id", ""))
+            record.setdefault(self.titles.get(key, key[1]), attributes.get("value", ""))
+        elif tag in TEXT_TAGS:
+            self.text.clear()
+        self.opened.append((tag, attributes))
+
+    def start_graph(self, attributes: dict[str, str], nested: bool) -> None:
+        self.graphs += not nested
+        if self.graphs > 1:
+            raise self.error("a second graph starts; keep one in a file")
+        direction = attributes.get("edgedefault", attributes.get("defaultedgetype"))
+        self.records.directed |= direction == "directed"
+
+    def end(self, _: str) -> None:
+        tag, attributes = self.opened.pop()
+        if tag == "edge":
+            self.text.clear()
+            if ANY_WEIGHT in attributes and self.opened[-1][0] == "edges":
+                self.records.edge_defaults.setdefault(ANY_WEIGHT, "1")  # GEXF leaves out a 1
+        elif tag in TEXT_TAGS:
+            self.take_text(tag, attributes)
+
+    def take_text(self, tag: str, attributes: dict[str, str]) -> None:
+        text, (parent, record) = "".join(self.text), self.opened[-1]
+        if tag == "data" and text.strip():
+            key = attributes.get("key", "")
+            name = self.titles.get(("", key), key)
+            record.setdefault("label" if name == "Label" else name, text.strip())
+        elif tag == "NodeLabel" and text.strip() and len(self.opened) > 2:  # as yEd draws it
+            self.opened[-3][1].setdefault("label", text.strip())
+        elif tag == "default":
+            owner = (
+                record.get("for", "all") if parent == "key" else self.opened[-2:][0][1].get("class")
+            )
+            if owner in ("edge", "all"):
+                name = record.get("attr.name", record.get("title", record.get("id", "")))
+                self.records.edge_defaults[name] = text
+        self.text.clear()

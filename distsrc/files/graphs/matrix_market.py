@@ -1,0 +1,66 @@
+"""Matrix Market: a square matrix, whose entries other than 0 are the edges."""
+
+import re
+
+import numpy as np
+
+from distsrc.files.graphs import checks
+from distsrc.files.graphs.checks import Weight
+from distsrc.files.input_file import Source
+from distsrc.files.text.decimals import read_numbers
+from distsrc.files.text.rows import Rows, split_rows
+from distsrc.files.text.scanning import ALL_COMMENTS
+from distsrc.graph.graph import Graph
+from distsrc.native.arrays import Ints
+from distsrc.notices import counted
+
+
+def read(source: Source, weight: Weight) -> Graph:
+    banner = re.match(rb"\s*%+\s*MatrixMarket([^\r\n]*)", source.text, re.IGNORECASE)
+    traits = banner[1].decode().lower().split() if banner else []
+    rows = split_rows(source, comments=ALL_COMMENTS)
+    if not len(rows):
+        raise source.error("the line with the matrix's size is missing")
+    dense = "array" in traits
+    form = "'ROWS COLUMNS'" if dense else "'ROWS COLUMNS ENTRIES'"
+    count, width, *promised = checks.read_counts(rows, rows.row(0), 2 if dense else 3, form)
+    if count != width:
+        raise rows.error(0, f"an adjacency matrix must be square, not {count:,} by {width:,}")
+
+    entries, column = rows[1:], 0 if dense else 2
+    if dense:
+        tails, heads = _dense_places(rows, count, traits)
+    else:
+        entries.refuse(entries.widths > 3 + ("complex" in traits), "expected one entry, not {}")
+        tails, heads = checks.read_ends(entries, count)
+        checks.check_promise(rows, promised[0], len(entries), "record")
+    if "general" in traits:
+        source.remark(checks.DIRECTED)
+
+    if (valued := entries.widths > column).any() and "pattern" not in traits:
+        entries.refuse(~valued, "the entry {} has no value")
+        present = read_numbers(entries, entries.columns(column), "value") != 0
+        if "complex" in traits:
+            entries.refuse(entries.widths < column + 2, "the entry {} has no imaginary part")
+            present |= read_numbers(entries, entries.columns(column + 1), "value") != 0
+        if not present.all():
+            entries, tails, heads = entries[present], tails[present], heads[present]
+            if not dense:
+                source.remark(f"dropped {counted(int((~present).sum()), 'stored zero')}")
+    weights = None
+    if checks.wants_weights(source, weight):
+        if "complex" in traits:
+            raise source.error("complex values cannot be weights", 1)
+        weights = checks.read_weight_column(entries, column, tails, heads)
+    return Graph.from_edges(tails, heads, checks.one_based(count), weights)
+
+
+def _dense_places(rows: Rows, count: int, traits: list[str]) -> tuple[Ints, Ints]:
+    """The column and row of each value: column by column, and only the lower half if symmetric."""
+    skew = int("skew-symmetric" in traits)
+    size = count**2 if "general" in traits else (count - skew) * (count - skew + 1) // 2
+    if len(rows) - 1 != size:
+        raise rows.error(0, f"expected {counted(size, 'value')}, one a line, not {len(rows) - 1:,}")
+    return (
+        np.divmod(np.arange(size), count) if "general" in traits else np.triu_indices(count, skew)
+    )

@@ -1,0 +1,145 @@
+"""The formats that give a node an id and perhaps a name, and an edge named attributes."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from math import inf, nan
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.files.graphs.checks import ANY_WEIGHT, DIRECTED, Weight
+from distsrc.files.input_file import Source, shown
+from distsrc.graph.graph import Aliases, Graph
+from distsrc.graph.labels import (
+    PLAIN_INTEGER,
+    IntegerLabels,
+    Label,
+    Labels,
+    ObjectLabels,
+    TextLabels,
+)
+from distsrc.native.arrays import Bools, Floats, Ints
+
+
+@dataclass
+class Found:
+    """Records' attributes and places. As pairs, they would keep the garbage collector busy."""
+
+    attributes: list[dict[str, str]] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+
+    def add(self, place: int, attributes: dict[str, str]) -> None:
+        self.places.append(place)
+        self.attributes.append(attributes)
+
+    def __getitem__(self, number: int) -> tuple[int, dict[str, str]]:
+        return self.places[number], self.attributes[number]
+
+
+@dataclass
+class Records:
+    """Nodes and edges as a parser meets them. A place is whatever `line_of` turns into a line."""
+
+    source: Source
+    line_of: Callable[[int], int]
+    directed: bool = False
+    nodes: Found = field(default_factory=Found)
+    edges: Found = field(default_factory=Found)
+    edge_defaults: dict[str, str] = field(default_factory=dict)
+
+    def error(self, place: int, cause: str) -> InputError:
+        return self.source.error(cause, self.line_of(place))
+
+    def graph(self, weight: Weight) -> Graph:
+        number_of: dict[str, int] = {}
+        for number, node in enumerate(self.nodes.attributes):
+            place = self.nodes.places[number]
+            if not node.get("id"):
+                raise self.error(place, "a node has no id")
+            if number_of.setdefault(node["id"], number) != number:
+                raise self.error(place, f"a second node has the id {shown(node['id'])}")
+        tails, heads = self._ends("source", number_of), self._ends("target", number_of)
+        weights = None if weight is None else self._weights(weight, tails != heads)
+        names = [node.get("label") or node.get("name", "") for node in self.nodes.attributes]
+        if self.directed:
+            self.source.remark(DIRECTED)
+        return named_graph(self.source, list(number_of), names, tails, heads, weights)
+
+    def _ends(self, end: str, number_of: dict[str, int]) -> Ints:
+        ids = [edge.get(end, "") for edge in self.edges.attributes]
+        ends = np.fromiter(map(number_of.get, ids, repeat(-1)), np.int64, len(ids))
+        if (ends < 0).any():
+            place, edge = self.edges[int(ends.argmin())]
+            cause = f"{shown(edge[end])} is no node's id" if end in edge else "is missing"
+            raise self.error(place, f"an edge's {end} {cause}")
+        return ends
+
+    def _weights(self, weight: str, needed: Bools) -> Floats:
+        used = set[str]().union(*self.edges.attributes) - {"id", "source", "target"}
+        spelling = {name.casefold(): name for name in sorted(used | set(self.edge_defaults))}
+        if "value" in spelling:  # GML's usual word
+            spelling.setdefault(ANY_WEIGHT, spelling["value"])
+        name = weight if weight in used else spelling.get(weight.casefold())
+        if name is None and len(needed):
+            known = f"; there are {', '.join(map(shown, sorted(used)[:10]))}" if used else ""
+            raise self.source.error(f"no edge has the attribute {weight!r}{known}")
+
+        weights = np.ones(len(needed))
+        for number in np.flatnonzero(needed).tolist():
+            place, edge = self.edges[number]
+            if (text := edge.get(str(name), self.edge_defaults.get(str(name)))) is None:
+                raise self.error(place, f"an edge has no {name!r}")
+            try:
+                weights[number] = float(text)
+            except ValueError:
+                weights[number] = nan
+            if not 0 < weights[number] < inf:
+                raise self.error(place, f"the weight {shown(text)} is not a finite number above 0")
+        return weights
+
+
+def named_graph(
+    source: Source,
+    ids: Sequence[str],
+    names: Sequence[str],
+    tails: Ints,
+    heads: Ints,
+    weights: Floats | None,
+) -> Graph:
+    """Label nodes by name if each has its own, and else by id. The other becomes an alias."""
+    if all(names) and len(set(names)) == len(names):
+        chosen, others, kinds = names, ids, ("names", "ids")
+    else:
+        chosen, others, kinds = ids, names, ("ids", "names")
+    labels, nodes = number_texts(chosen)
+
+    uses = Counter(others)
+    places = [
+        at for at, other in enumerate(others) if uses[other] == 1 and "" != other != chosen[at]
+    ]
+    spellings, aliases = [others[at] for at in places], None
+    if not set(chosen).isdisjoint(spellings):
+        source.remark(
+            "nodes go by their {0} alone, as some {1} are other nodes' {0}".format(*kinds)
+        )
+    elif places:
+        alias_labels, ranks = number_texts(spellings)
+        aliases = Aliases(alias_labels, nodes[places][ranks.argsort()])
+    return Graph.from_edges(nodes[tails], nodes[heads], labels, weights, aliases)
+
+
+def number_texts(texts: Sequence[str]) -> tuple[Labels, Ints]:
+    """The labels that some distinct texts spell, and the node of each."""
+    numeric = all(map(PLAIN_INTEGER.fullmatch, texts))
+    values: list[Label] = list(map(int if numeric else str, texts))
+    order = sorted(range(len(values)), key=values.__getitem__)
+    nodes = np.empty(len(order), np.int32)
+    nodes[order] = np.arange(len(order))
+    values = [values[place] for place in order]
+    if not numeric:
+        return TextLabels.from_sorted(values), nodes
+    if max(map(abs, values), default=0) >= 2**63:
+        return ObjectLabels(values), nodes
+    return IntegerLabels(np.array(values, np.int64)), nodes

@@ -1,0 +1,85 @@
+"""The parts that a `partition` option names: a way to cut, or a file in METIS's format."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from distsrc.errors import InputError, check_count
+from distsrc.files.input_file import MIB, FilePath, reading, shown
+from distsrc.graph.graph import Graph
+from distsrc.graph.parts import (
+    MAX_PARTS,
+    SLOW_METIS_EDGES,
+    SMALLEST_PART,
+    block_parts,
+    has_locality,
+    hash_parts,
+    metis_parts,
+    part_count,
+)
+from distsrc.native.arrays import Ints
+from distsrc.notices import counted, notice
+
+CUTS = ("block", "hash", "metis")
+FROM_FILE = "partition file"
+_NOT_A_PART = re.compile(rb"(?m)^(?![ \t]*\d{1,9}[ \t\r]*$).*")
+
+
+class Parts(NamedTuple):
+    kind: str  # one of `CUTS`, or `FROM_FILE`
+    total: int
+    of_node: Ints
+
+
+def check_partition(choice: object) -> str | None:
+    """One of `CUTS`, the path of a file, or `None` for the default."""
+    if choice is None or (isinstance(choice, str) and choice in CUTS):
+        return choice
+    if isinstance(choice, str | os.PathLike) and Path(choice).exists():
+        return os.fspath(choice)
+    raise InputError(f"partition must be {', '.join(CUTS)} or a file that exists, not {choice!r}")
+
+
+def cut_parts(graph: Graph, choice: FilePath | None = None, count: int | None = None) -> Parts:
+    """By default METIS cuts, unless the graph is large and would gain too little for the wait."""
+    nodes, choice = graph.node_count, check_partition(choice)
+    if choice is not None and choice not in CUTS:
+        if count is not None:
+            raise InputError("parts does not apply to a partition file, which has its own")
+        of_node = _read_parts(choice, nodes)
+        return Parts(FROM_FILE, int(of_node.max()) + 1, of_node)
+
+    most = min(max(1, nodes // SMALLEST_PART), MAX_PARTS)
+    count = part_count(nodes) if count is None else check_count("parts", count)
+    if count > most:
+        raise InputError(f"{counted(nodes, 'node')} make at most {counted(most, 'part')}")
+    if choice is None and graph.edge_count > SLOW_METIS_EDGES and not has_locality(graph):
+        notice(
+            "no cut of this graph spares many edges, so it is stored in blocks of labels "
+            "(--partition metis insists on METIS)"
+        )
+        choice = "block"
+    if choice == "block":
+        return Parts("block", count, block_parts(nodes, count))
+    if choice == "hash":
+        return Parts("hash", count, hash_parts(np.arange(nodes, dtype=np.int32), count))
+    return Parts("metis", count, metis_parts(graph, count))
+
+
+def _read_parts(path: FilePath, node_count: int) -> Ints:
+    """A part's number, from 0, on a line for each node in label order, as `gpmetis` writes."""
+    with reading(path, limit=MIB + 16 * node_count) as source:
+        text = source.text.rstrip()
+        if bad := _NOT_A_PART.search(text):
+            cause = f"expected a part's number, from 0, not {shown(bad[0].decode().strip())}"
+            raise source.error(cause, source.line_at(bad.start()))
+        parts: Ints = np.fromstring(text, np.int32, sep=" ")
+        if len(parts) != node_count:
+            lines, nodes = counted(len(parts), "line"), counted(node_count, "node")
+            raise source.error(f"{lines} for {nodes}; give each node a line, in label order")
+        if parts.max() >= MAX_PARTS:
+            raise source.error(f"parts go up to {MAX_PARTS - 1}", int(parts.argmax()) + 1)
+        return parts

@@ -1,0 +1,238 @@
+"""The stored graph, `.dsg`: a graph laid out part by part, so that a rank reads only its own.
+
+Nodes keep their numbers, in label order. A node's *position* is the place of its row in the file.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.files.input_file import COMPRESSIONS, FilePath
+from distsrc.files.partitions import cut_parts
+from distsrc.files.stored.labels import StoredLabels, mapped_labels, pack_index, pack_labels
+from distsrc.files.stored.pages import MAGIC, PagedFile, grouped, write_pages
+from distsrc.graph.adapters import GraphLike, as_graph
+from distsrc.graph.graph import Aliases, Dropped, Graph
+from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
+from distsrc.native.compiled import kernel
+from distsrc.result import Record
+
+SUFFIX = ".dsg"
+
+Weight: TypeAlias = str | int | bool | None
+Piece: TypeAlias = tuple[int, Ints | slice, Ints]  # a part, some of its rows, and where each goes
+
+
+def write_stored(
+    graph: GraphLike,
+    path: FilePath,
+    *,
+    partition: FilePath | None = None,
+    parts: int | None = None,
+    weight: Weight = None,
+) -> None:
+    """Write a graph as a `.dsg` file, which appears whole or not at all.
+
+    Parameters
+    ----------
+    partition
+        `"metis"`, `"block"`, `"hash"` or a METIS partition file. By default METIS, unless the
+        graph is large and has no good cut.
+    parts
+        How many to cut: many more than there will be ranks. By default, one for 1,024 nodes.
+    weight
+        The name of the weights. A `Graph` that has weights keeps them in any case.
+
+    Examples
+    --------
+    >>> import networkx, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_stored(networkx.path_graph(100), f"{folder}/path.dsg")
+    ...     open_stored(f"{folder}/path.dsg")
+    <Graph of 100 nodes and 99 edges>
+    """
+    if Path(path).suffix.lower() in COMPRESSIONS:
+        raise InputError(f"cannot write {path}: a stored graph is read in place, so never packed")
+    graph = as_graph(graph, weight if isinstance(weight, str) else bool(weight))
+    if not graph.node_count:
+        raise InputError("the graph has no nodes")
+    cut = cut_parts(graph, partition, parts)
+    nodes = np.argsort(cut.of_node.astype(np.uint16), kind="stable").astype(np.int32)
+    positions = np.empty_like(nodes)
+    positions[nodes] = np.arange(len(nodes), dtype=np.int32)
+    degrees = graph.degrees[nodes]
+    indptr, part_rows = (
+        offsets_of(degrees),
+        offsets_of(np.bincount(cut.of_node, minlength=cut.total)),
+    )
+
+    columns = {
+        "part_rows": part_rows,
+        "part_arcs": indptr[part_rows],
+        "nodes": nodes,
+        "degrees": degrees,
+        "positions": positions,
+        "components": graph.components,
+        **pack_labels(graph.labels, "labels"),
+    }
+    columns |= pack_index(columns)
+    for name, entries in ("indices", graph.indices), ("weights", graph.weights):
+        if entries is not None:
+            columns[name] = np.empty_like(entries)
+            _place_rows(entries, graph.indptr[:-1].copy(), indptr, positions, columns[name])
+    if graph.aliases is not None:
+        columns |= pack_labels(graph.aliases.labels, "aliases")
+        columns["alias_nodes"] = graph.aliases.nodes.astype(np.int32)
+    named = isinstance(weight, str) and not (weight.isdecimal() or weight == "weight")
+    facts = {"partition": cut.kind, "dropped": graph.dropped, "weight": weight if named else None}
+    write_pages(path, facts, columns)
+
+
+def is_stored(path: FilePath) -> bool:
+    """Whether a file has the name of a stored graph, or starts as one does."""
+    with suppress(OSError, TypeError, ValueError):
+        if Path(path).suffix.lower() == SUFFIX:
+            return True
+        if Path(path).is_file():  # a look at a pipe would use up its start
+            with Path(path).open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def open_stored(path: FilePath, weight: Weight = None) -> "StoredGraph":
+    """Open a `.dsg` file, which reads little but its header. `weight` asks for its weights."""
+    graph = StoredGraph(PagedFile(path), weighted=bool(weight))
+    if weight and not graph.stores_weights:
+        raise InputError(f"{path} has no weights; convert the graph again with --weight")
+    if (
+        graph.weight_name
+        and isinstance(weight, str)
+        and weight not in (graph.weight_name, "weight")
+    ):
+        raise InputError(f"{path} holds the weights {graph.weight_name!r}, not {weight!r}")
+    return graph
+
+
+class StoredGraph(Graph):
+    """A graph that stays in its file. `rows`, labels and components are read as they are needed.
+
+    The arrays of the whole graph are made on first use, which a rank of a flood never comes to.
+
+    Attributes
+    ----------
+    partition, part_count
+        How the parts were cut, and how many there are.
+    """
+
+    def __init__(self, file: PagedFile, weighted: bool) -> None:
+        self.file = file
+        self._columns = columns = file.columns()
+        self._weighted = weighted
+        self._part_rows, self._part_arcs = columns["part_rows"].whole, columns["part_arcs"].whole
+        self.partition: str = file.facts["partition"]
+        self.part_count = len(self._part_rows) - 1
+        self.stores_weights = "weights" in columns
+        self.weight_name: str | None = file.facts["weight"]
+        self.dropped = Dropped(*file.facts["dropped"])
+        searchable = "labels.digits" not in columns
+        self.labels = StoredLabels(columns) if searchable else mapped_labels(columns, "labels")
+        self.aliases = None
+        if "alias_nodes" in columns:
+            self.aliases = Aliases(mapped_labels(columns, "aliases"), columns["alias_nodes"].whole)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self._columns["indices"]) // 2
+
+    @property
+    def layout(self) -> Record:
+        return Record(partition=self.partition, parts=self.part_count, bytes=self.file.size)
+
+    @cached_property
+    def indptr(self) -> Ints:  # type: ignore[override]
+        return frozen(offsets_of(self.degrees), np.int64)
+
+    @cached_property
+    def indices(self) -> Ints:  # type: ignore[override]
+        return self._in_label_order("indices")
+
+    @cached_property
+    def weights(self) -> Floats | None:  # type: ignore[override]
+        return self._in_label_order("weights") if self._weighted else None
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return frozen(self._gather_degrees(self._every_row(), self.node_count), np.int32)
+
+    @cached_property
+    def components(self) -> Ints:
+        return self._columns["components"].whole
+
+    def components_of(self, nodes: Ints) -> Ints:
+        return self._columns["components"].take(nodes)
+
+    def rows(self, nodes: Ints) -> tuple[Ints, Ints]:
+        positions = self._columns["positions"].take(nodes)
+        pieces = [
+            (part, positions[group] - np.int32(self._part_rows[part]), group)
+            for part, group in grouped(self._parts_at(positions))
+        ]
+        indptr = offsets_of(self._gather_degrees(pieces, len(nodes)))
+        return indptr, self._gather("indices", pieces, indptr)
+
+    def members(self, part: int) -> Ints:
+        """A part's nodes, ascending."""
+        return self._columns["nodes"].span(*self._part_rows[part : part + 2])
+
+    def parts_of(self, nodes: Ints) -> Ints:
+        return self._parts_at(self._columns["positions"].take(nodes))
+
+    def check(self) -> None:
+        """Check every page now, instead of each as it is read."""
+        for column in self._columns.values():
+            column.check()
+
+    def _parts_at(self, positions: Ints) -> Ints:
+        return np.searchsorted(self._part_rows[1:-1], positions, side="right").astype(np.uint16)
+
+    def _degrees_in(self, part: int) -> Ints:
+        return self._columns["degrees"].span(*self._part_rows[part : part + 2])
+
+    def _every_row(self) -> Iterable[Piece]:
+        return ((part, slice(None), self.members(part)) for part in range(self.part_count))
+
+    def _in_label_order(self, name: str) -> Array:
+        if self.partition == "block":
+            return self._columns[name].whole
+        entries = self._gather(name, self._every_row(), self.indptr)
+        return frozen(entries, entries.dtype)
+
+    def _gather_degrees(self, pieces: Iterable[Piece], count: int) -> Ints:
+        degrees = np.empty(count, np.int32)
+        for part, rows, places in pieces:
+            degrees[places] = self._degrees_in(part)[rows]
+        return degrees
+
+    def _gather(self, name: str, pieces: Iterable[Piece], indptr: Ints) -> Array:
+        column = self._columns[name]
+        gathered = np.empty(indptr[-1], column.dtype)
+        for part, rows, places in pieces:
+            entries = frozen(column.span(*self._part_arcs[part : part + 2]), column.dtype)
+            starts = offsets_of(self._degrees_in(part))[:-1][rows]
+            _place_rows(
+                entries, starts, frozen(indptr, np.int64), places.astype(np.int32), gathered
+            )
+        return gathered
+
+
+@kernel
+def _place_rows(entries: Array, starts: Ints, indptr: Ints, places: Ints, placed: Array) -> None:
+    """Copy the rows of `entries` that begin at `starts` to the rows `places` of `placed`."""
+    for row, place in enumerate(places):
+        for step in range(indptr[place + 1] - indptr[place]):
+            placed[indptr[place] + step] = entries[starts[row] + step]

@@ -1,0 +1,1 @@
+"""From a file's text to rows, cells, labels and numbers."""

@@ -1,0 +1,155 @@
+"""From a snapshot to scores: shortlist, cavity equations, then a sample of whole histories.
+
+The product of marginals treats the nodes as independent, which they are not: whether a hub was
+infected early decides the fate of all its neighbours. Sampling weighs the snapshot as a whole.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.methods.posterior.cavity import BEST_TIME, score_source
+from distsrc.methods.posterior.chains import CHAINS, COUNT_EVERY
+from distsrc.methods.posterior.histories import sample_sources
+from distsrc.methods.posterior.neighborhood import Scene, central_nodes
+from distsrc.methods.snapshot.shell_likelihood import shell_scores
+from distsrc.native.arrays import Floats, Ints
+from distsrc.notices import Progress, counted
+from distsrc.parallel.world import World
+from distsrc.result import rank
+
+SCREENED = 4  # central nodes given to the shell likelihood, for each place on the shortlist
+SMALL_SCENE = 2000  # arcs; one this small is taken whole
+MAX_WORK = 5 * 10**11  # arcs × slots × candidates on one rank: up to half an hour
+TEAMS = 2  # of chains; a team is a task
+TEMPERING = 0.3  # the product of marginals counts the same evidence several times over
+CAVITY_WEIGHT = 0.005  # its part in the posterior, which orders the nodes that no chain visits
+SAMPLING_NOISE = 0.15  # in the logarithm of a leading node's visits
+NARROW_LEAD = 1e-3  # for the equations' favourite in a close call: slight, but visible
+LEAST_SAMPLED = 0.05  # of the chains' time; it is about 0.2 when all goes well
+DOUBT = 0.001  # the least belief in the most central node; the k-th has this over k²
+TOLERANCE = 1e-8
+
+
+class Model(NamedTuple):
+    infect: float
+    recover: float
+    steps: int | None
+
+
+class Effort(NamedTuple):
+    shortlist: int
+    sweeps: int
+
+
+class Estimate(NamedTuple):
+    nodes: Ints  # those that were scored
+    scores: Floats
+    ages: Ints  # the slot at which each one's marginals fit best
+    beliefs: Floats  # a log-chance for every node of the scene, for confidence sets
+    settled: bool  # whether the chains ran long enough for the beliefs to be taken at their word
+
+
+def estimate(scene: Scene, model: Model, effort: Effort, seed: int, world: World) -> Estimate:
+    """Collective."""
+    central = central_nodes(scene)
+    core, candidates = _shortlist(scene, central, effort.shortlist, world)
+    scores, ages = _cavity_scores(core, candidates, model, world)
+    chances, settled = np.zeros(len(core.nodes)), False
+    if effort.sweeps:
+        guesses = np.exp(_tempered(scores)).cumsum()
+        starts = np.searchsorted(guesses, (np.arange(CHAINS) + 0.5) / CHAINS)
+        visits = _visits(core, candidates[starts], ages[starts], model, effort, seed, world)
+        favourites = np.argsort(-visits, kind="stable")[: effort.shortlist]
+        if len(finds := np.setdiff1d(favourites[visits[favourites] > 0], candidates)):
+            more_scores, more_ages = _cavity_scores(core, finds, model, world)
+            candidates = np.append(candidates, finds)
+            scores, ages = np.append(scores, more_scores), np.append(ages, more_ages)
+        total = visits.sum() + CAVITY_WEIGHT
+        scores, chances = _blend(scores, visits[candidates]) - math.log(total), visits / total
+        # The source moves through an outbreak by diffusion, so settling takes its radius squared.
+        radius = core.reach(candidates[scores.argmax()])
+        settled = total > LEAST_SAMPLED and effort.sweeps >= 4 * max(radius, 10) ** 2
+    chances[candidates] = np.exp(scores if effort.sweeps else _tempered(scores))
+
+    beliefs = np.empty(len(central))
+    beliefs[central] = DOUBT / np.arange(1.0, len(central) + 1) ** 2
+    placed = np.searchsorted(scene.nodes, core.nodes)
+    beliefs[placed] = np.maximum(beliefs[placed], chances)
+    return Estimate(core.nodes[candidates], scores, ages, np.log(beliefs), settled)
+
+
+def _shortlist(scene: Scene, central: Ints, length: int, world: World) -> tuple[Scene, Ints]:
+    """The part of the scene that the outbreak can well have touched, and the candidates in it."""
+    candidates = central[: SCREENED * length]
+    if len(candidates) > length:
+        shells = shell_scores(scene, candidates, world)
+        candidates = candidates[np.argsort(-shells, kind="stable")[:length]]
+    if len(scene.graph.indices) <= SMALL_SCENE:
+        return scene, candidates
+
+    # Keep the rim, and each node whose way from the centre to a marked node is not too long.
+    hops = scene.hops_from(central[0])
+    rim, way = scene.depths <= 1, hops + scene.depths
+    longest = way[candidates[~rim[candidates]]].max(initial=hops[scene.marked].max() + 1)
+    nodes = np.flatnonzero(rim | (way <= longest))
+    return scene.part(nodes), np.searchsorted(nodes, candidates)
+
+
+def _cavity_scores(core: Scene, sources: Ints, model: Model, world: World) -> tuple[Floats, Ints]:
+    graph, slots = core.graph, model.steps
+    if slots is None:
+        slots = math.ceil(core.reach(sources[0]) / model.infect)
+    if len(graph.indices) * slots * len(sources) > MAX_WORK * world.size:
+        raise InputError(
+            f"dmp would follow {counted(len(sources), 'candidate')} over {graph.edge_count:,} "
+            f"edges for some {slots:,} slots, which takes too long: use a smaller shortlist, "
+            "more ranks, or jordan-center"
+        )
+    reverse = np.argsort(graph.indices, kind="stable")  # the place of each arc's reverse
+    arrays = graph.indptr, graph.indices, reverse, core.states
+    steps, progress = BEST_TIME if model.steps is None else model.steps, Progress()
+
+    def score(place: int) -> tuple[float, int]:
+        progress("scored %d of %d candidates", place, len(sources))
+        hops = core.hops_from(sources[place])
+        return score_source(*arrays, hops, model.infect, model.recover, steps)
+
+    scores, ages = zip(*world.map(score, range(len(sources))), strict=True)
+    return np.array(scores), np.array(ages)
+
+
+def _visits(
+    core: Scene, starts: Ints, ages: Ints, model: Model, effort: Effort, seed: int, world: World
+) -> Floats:
+    """For each node, the share of the chains' time in which it was the only source."""
+
+    def team(number: int) -> list[int]:
+        run: dict[str, Any] = model._asdict() | {"sweeps": effort.sweeps, "seed": (seed, number)}
+        return sample_sources(core, starts, ages, **run).tolist()
+
+    visits = np.sum(world.map(team, range(TEAMS)), axis=0)
+    return visits * COUNT_EVERY / (TEAMS * CHAINS * effort.sweeps)
+
+
+def _tempered(scores: Floats) -> Floats:
+    """Cavity scores as log-probabilities."""
+    return TEMPERING * scores - np.logaddexp.reduce(TEMPERING * scores)
+
+
+def _blend(scores: Floats, visits: Floats) -> Floats:
+    """Log-weights. Nodes that the equations cannot tell apart pool their visits, and so tie."""
+    places = np.arange(len(scores))
+    order, _, tiers = rank(places, scores, len(scores), lowest_wins=False, tolerance=TOLERANCE)
+    sizes = np.bincount(tiers)
+    with np.errstate(divide="ignore"):
+        sampled = np.log(np.bincount(tiers, visits[order]) / sizes)
+    guessed = np.bincount(tiers, _tempered(scores)[order]) / sizes
+    weights = np.logaddexp(sampled, guessed + math.log(CAVITY_WEIGHT))
+    if 0 < weights.max() - weights[0] < SAMPLING_NOISE:  # too close to overrule the equations
+        weights[0] = weights.max() + NARROW_LEAD
+    blended = np.empty(len(scores))
+    blended[order] = weights[tiers]
+    return blended

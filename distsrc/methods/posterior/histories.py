@@ -1,0 +1,82 @@
+"""Where the histories that end in a snapshot start: the source's posterior, by sampling."""
+
+import numpy as np
+
+from distsrc.methods.posterior.chains import CHAINS, HISTORY, run_chains
+from distsrc.methods.posterior.neighborhood import HEALTHY, INFECTED, Scene
+from distsrc.native.arrays import Array, Ints, aligned_bytes
+from distsrc.native.compiled import kernel
+
+EXTREME_RATE = 1e-3  # chains cannot move at rates of 0 or 1, so those are kept this far inside
+DICE = 2**14
+
+
+def sample_sources(
+    scene: Scene,
+    starts: Ints,
+    ages: Ints,
+    *,
+    infect: float,
+    recover: float,
+    steps: int | None,
+    sweeps: int,
+    seed: tuple[int, int],
+) -> Ints:
+    """How often each node is the source, in chains that set out from some sources and ages."""
+    histories = aligned_bytes(len(scene.nodes) * HISTORY.itemsize).view(HISTORY)
+    graph, oldest = scene.graph, 0
+    for source in np.unique(starts):
+        lanes, hops = np.flatnonzero(starts == source), scene.hops_from(source)
+        outermost = np.argsort(-hops, kind="stable")
+        age = max(int(ages[lanes[0]]), int(hops[scene.marked].max()))
+        began, last = _straight_history(
+            graph.indptr, graph.indices, scene.states, hops, outermost, age
+        )
+        histories["began"][:, lanes], histories["last"][:, lanes] = began[:, None], last[:, None]
+        oldest = max(oldest, -int(began[source]))
+
+    # A healthy node with few infected neighbours is seldom part of a history.
+    involved = (histories["began"] <= 0).any(axis=1)
+    attention = np.where(involved, 1, scene.exposure**2)
+    rng = np.random.default_rng(seed)
+    return run_chains(
+        graph.indptr,
+        graph.indices,
+        scene.states,
+        scene.degrees - graph.degrees,
+        attention,
+        histories,
+        float(np.clip(infect, EXTREME_RATE, 1 - EXTREME_RATE)),
+        float(np.clip(recover, EXTREME_RATE**2, 1 - EXTREME_RATE)),
+        steps or oldest + oldest // 3 + 2,
+        steps is not None,
+        sweeps,
+        rng.random(DICE + CHAINS, np.float32),
+        int(rng.integers(2**63)),
+    )
+
+
+@kernel
+def _straight_history(
+    indptr: Ints, indices: Ints, states: Ints, hops: Ints, outermost: Ints, age: int
+) -> tuple[Array, Array]:
+    """A history that reaches the marked nodes along shortest paths, at an even pace."""
+    began, last = np.ones(len(states), np.float32), np.zeros(len(states), np.float32)
+    needed = np.zeros(len(states), np.bool_)
+    reach = 1
+    for node, state in enumerate(states):
+        if state != HEALTHY:
+            needed[node], reach = True, max(reach, hops[node] + (state != INFECTED))
+    age = max(age, reach)
+    for node in outermost:
+        if not needed[node]:
+            continue
+        began[node] = hops[node] * age // reach - age
+        if states[node] != INFECTED:
+            last[node] = (hops[node] + 1) * age // reach - age
+        parent = node
+        for neighbor in indices[indptr[node] : indptr[node + 1]]:
+            if hops[neighbor] < hops[node] and (parent == node or needed[neighbor]):
+                parent = neighbor
+        needed[parent] = True
+    return began, last

@@ -1,0 +1,170 @@
+"""The part of a graph that bears on a snapshot, and the likely sources in it.
+
+The likelihood methods work in this part alone, so their cost does not follow the whole graph.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import Label
+from distsrc.graph.subgraph import subgraph
+from distsrc.graph.traversal import hop_distances, root_of
+from distsrc.native.arrays import Floats, Ints
+from distsrc.native.compiled import kernel
+from distsrc.observations.snapshots import infected_nodes
+from distsrc.result import Result
+
+HEALTHY, INFECTED, RECOVERED = range(3)  # a healthy node is susceptible, or recovered unseen
+
+FEW_ARCS = 16_000  # cheap to take in, whatever the outbreak's size
+WIDEST_LEVEL = 4  # in outbreaks' worth of arcs; small worlds pass it at once, and maps never
+WITNESSES = 32
+HEALTHY_HANDICAP = 2.0  # hops
+
+
+@dataclass(kw_only=True)
+class LikelihoodResult(Result):
+    """The highest score wins.
+
+    Attributes
+    ----------
+    scored
+        How many candidates were scored.
+    exhaustive
+        Whether those were all the nodes that could have been the source.
+    """
+
+    scored: int
+    exhaustive: bool
+
+
+class Scene(NamedTuple):
+    """A connected part of a graph that holds every infected and recovered node."""
+
+    graph: Graph
+    nodes: Ints  # their numbers in the whole graph, ascending
+    degrees: Ints  # in the whole graph
+    states: Ints
+    depths: Ints  # hops to the nearest infected or recovered node
+
+    @property
+    def marked(self) -> Ints:
+        return np.flatnonzero(self.states)
+
+    @property
+    def whole(self) -> bool:
+        """Whether this is an entire component."""
+        return int(self.degrees.sum()) == len(self.graph.indices)
+
+    @property
+    def exposure(self) -> Floats:
+        """The share of each node's neighbours that are infected or recovered."""
+        _, neighbors = self.graph.rows(self.marked)
+        return np.bincount(neighbors, minlength=len(self.nodes)) / self.degrees.clip(1)
+
+    def hops_from(self, node: int) -> Ints:
+        return hop_distances(self.graph.indptr, self.graph.indices, int(node))
+
+    def reach(self, node: int) -> int:
+        """Hops from a node to the farthest marked one."""
+        return int(self.hops_from(node)[self.marked].max())
+
+    def part(self, kept: Ints) -> "Scene":
+        return Scene(subgraph(self.graph, kept), *(column[kept] for column in self[1:]))
+
+
+def marked_nodes(
+    graph: Graph, infected: Iterable[Label], recovered: Iterable[Label] | None
+) -> tuple[Ints, Ints]:
+    """The infected and the recovered nodes that a caller names, checked."""
+    ill = infected_nodes(graph, infected)
+    well = np.unique(graph.nodes_of(() if recovered is None else recovered))
+    if len(both := np.intersect1d(ill, well, assume_unique=True)):
+        raise InputError(f"node {str(graph.labels[both[0]])!r} is both infected and recovered")
+    graph.check_connected(np.append(ill[0], well), "infected or recovered nodes")
+    return ill, well
+
+
+def survey(graph: Graph, infected: Ints, recovered: Ints, least: int = 0) -> Scene:
+    """The surroundings of a snapshot, of `least` nodes or more if there are that many.
+
+    They join up the marked nodes, and then reach as far again as those lie apart, since an old
+    outbreak is a ring round its source. In a small world that would be everything, so they end
+    where they widen sharply.
+    """
+    marked = np.concatenate([infected, recovered])
+
+    def scene(reach: int) -> Scene:
+        depths = np.zeros(graph.node_count, np.int32)
+        nodes = np.sort(_explore(graph.indptr, graph.indices, marked, reach, least, depths))
+        states = np.zeros(len(nodes), np.int8)
+        states[np.searchsorted(nodes, infected)] = INFECTED
+        states[np.searchsorted(nodes, recovered)] = RECOVERED
+        degrees = graph.indptr[nodes + 1] - graph.indptr[nodes]
+        return Scene(subgraph(graph, nodes), nodes, degrees, states, depths[nodes] - 1)
+
+    near = scene(1)
+    span = near.reach(near.marked[0])
+    return near if near.whole or span <= near.depths.max() else scene(span)
+
+
+def central_nodes(scene: Scene) -> Ints:
+    """All nodes, from the nearest to a well-spread sample of the marked ones to the farthest.
+
+    A healthy source must have recovered, and has mostly left infected neighbours.
+    """
+    marked = scene.marked
+    farthest, squares = np.zeros(len(scene.nodes), np.int32), np.zeros(len(scene.nodes))
+    apart = scene.hops_from(marked[0])[marked]
+    witnesses = min(WITNESSES, len(marked))
+    for taken in range(witnesses):
+        hops = scene.hops_from(marked[apart.argmax()])
+        apart = np.minimum(apart, hops[marked]) if taken else hops[marked]
+        np.maximum(farthest, hops, out=farthest)
+        squares += np.square(hops, dtype=np.float64)
+    handicap = HEALTHY_HANDICAP * (scene.states == HEALTHY) * (1 - scene.exposure)
+    return np.argsort(farthest + np.sqrt(squares / witnesses) + handicap, kind="stable")
+
+
+@kernel
+def _explore(
+    indptr: Ints, indices: Ints, marked: Ints, reach: int, least: int, depths: Ints
+) -> Ints:
+    """Search outward from all marked nodes at once, a level at a time, noting depths from 1."""
+    found = np.empty(len(depths), np.int32)
+    origin = np.empty(len(depths), np.int32)  # the place in `marked` that a node was reached from
+    groups = np.empty(len(marked), np.int32)  # union-find over those places
+    for place, node in enumerate(marked):
+        found[place], origin[node], groups[place], depths[node] = node, place, place, 1
+    start, count, pieces = 0, len(marked), len(marked)
+    depth = total = widest = 0
+    while start < count:
+        level, arcs = found[start:count], 0
+        for node in level:
+            arcs += indptr[node + 1] - indptr[node]
+            for neighbor in indices[indptr[node] : indptr[node + 1]]:
+                if pieces == 1:
+                    break
+                if depths[neighbor]:
+                    one, other = root_of(groups, origin[node]), root_of(groups, origin[neighbor])
+                    groups[one] = other
+                    pieces -= one != other
+        total += arcs
+        if depth == 0:
+            widest = WIDEST_LEVEL * arcs + FEW_ARCS
+        enough = pieces == 1 and count >= least
+        if enough and (arcs > widest or (depth >= reach and total > FEW_ARCS)):
+            break
+        start, depth = count, depth + 1
+        for node in level:
+            for neighbor in indices[indptr[node] : indptr[node + 1]]:
+                if not depths[neighbor]:
+                    found[count], origin[neighbor] = neighbor, origin[node]
+                    depths[neighbor] = depth + 1
+                    count += 1
+    return found[:count]

@@ -1,0 +1,121 @@
+"""Baselines that ask only how well arrival times line up with distance from the candidate."""
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.adapters import GraphLike
+from distsrc.methods.job import Job, start_job
+from distsrc.methods.sensors.candidates import admitted_nodes
+from distsrc.methods.sensors.result import SensorResult, report
+from distsrc.methods.sensors.routing.core import mean_length
+from distsrc.methods.sensors.routing.trees import Trees
+from distsrc.native.arrays import Array, Floats, Ints
+from distsrc.native.compiled import kernel
+from distsrc.observations.arrivals import Reports, gather_evidence
+from distsrc.parallel.memory import Memory
+from distsrc.parallel.world import Comm
+from distsrc.result import rank
+
+TIE = 1e-9
+_COUNT, _TIME, _DISTANCE, _TT, _TH, _HH = range(6)
+
+
+def correlation(
+    graph: GraphLike,
+    arrivals: Reports,
+    *,
+    weight: str | bool | None = None,
+    memory: Memory = None,
+    top: int = 10,
+    comm: Comm = None,
+) -> SensorResult:
+    """Rank the nodes by Pearson's r between the sensors' times and their distances.
+
+    It needs no model of the delays. Several cascades are pooled, each about its own means. A node
+    that is equally far from all sensors scores 0. The options are those of `gaussian`.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> correlation(networkx.path_graph("abcde"), {"a": 11, "c": 11, "e": 13}).source
+    'b'
+    """
+    with start_job("correlation", graph, comm, top, weight=weight) as job:
+        return _correlate(job, job.graph.weights, arrivals, memory)
+
+
+def effective_distance(
+    graph: GraphLike,
+    arrivals: Reports,
+    *,
+    weight: str | bool | None = None,
+    memory: Memory = None,
+    top: int = 10,
+    comm: Comm = None,
+) -> SensorResult:
+    """`correlation`, with the distance of Brockmann and Helbing (2013).
+
+    Weights are flows here, such as passengers. A step has length 1 - log p, where p is the edge's
+    share of all that flows out of the node that it leaves.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> effective_distance(networkx.path_graph("abcde"), {"a": 11, "c": 11, "e": 13}).source
+    'b'
+    """
+    with start_job("effective-distance", graph, comm, top, weight=weight) as job:
+        indices, flows = job.graph.indices, job.graph.weights
+        outflows = np.bincount(indices, flows)[indices]
+        lengths = 1 + np.log(outflows) - (0 if flows is None else np.log(flows))
+        return _correlate(job, lengths, arrivals, memory)
+
+
+def _correlate(job: Job, lengths: Floats | None, arrivals: Reports, memory: Memory) -> SensorResult:
+    evidence = gather_evidence(job.graph, arrivals)
+    if not evidence.differences:
+        raise InputError("too few sensors for a correlation: that takes 2 reached in one cascade")
+    nodes = admitted_nodes(job.graph, evidence, directed=False)
+    trees = Trees(job.graph, lengths, evidence.sensors, job.world, memory)
+    unit = mean_length(lengths)
+
+    def rate(anchors: Ints) -> Floats:
+        tt, th, hh = trees.sums(
+            anchors, evidence.batches, lambda plan, times: _moments(*plan, times, unit)
+        ).T
+        # Equal distances that were added up in different orders can differ in their last bits.
+        varied = (tt > 0) & (hh > 1e-18 * evidence.differences)
+        return np.divide(th, np.sqrt(tt * hh), out=np.zeros(len(th)), where=varied).clip(-1, 1)
+
+    scores = trees.score(nodes, rate, job.world)
+    standings = rank(nodes, scores, job.top, lowest_wins=False, tolerance=TIE)
+    return report(job, evidence, standings, scored=len(nodes))
+
+
+@kernel
+def _moments(merges: Array, roots: Array, times: Floats, unit: float) -> Floats:
+    """Each root's sums of squares and products about the means, by Chan's pairwise update."""
+    count = times.shape[1]
+    sums, states = np.zeros((len(roots), 3)), np.empty((count + len(merges), 6))
+    for cascade in range(len(times)):
+        for sensor in range(count):
+            for field in range(6):
+                states[sensor, field] = 0.0
+            states[sensor, _COUNT], states[sensor, _TIME] = 1.0, times[cascade, sensor]
+        for number, merge in enumerate(merges):
+            left, right, outcome = states[merge.left], states[merge.right], states[count + number]
+            distance = left[_DISTANCE] + merge.left_length / unit
+            distance_gap = right[_DISTANCE] + merge.right_length / unit - distance
+            time_gap = right[_TIME] - left[_TIME]
+            outcome[_COUNT] = left[_COUNT] + right[_COUNT]
+            pull = right[_COUNT] / outcome[_COUNT]
+            outcome[_TIME] = left[_TIME] + time_gap * pull
+            outcome[_DISTANCE] = distance + distance_gap * pull
+            pull *= left[_COUNT]
+            outcome[_TT] = left[_TT] + right[_TT] + time_gap * time_gap * pull
+            outcome[_TH] = left[_TH] + right[_TH] + time_gap * distance_gap * pull
+            outcome[_HH] = left[_HH] + right[_HH] + distance_gap * distance_gap * pull
+        for place, root in enumerate(roots):
+            for field in range(3):
+                sums[place, field] += states[root.subtree, _TT + field]
+    return sums

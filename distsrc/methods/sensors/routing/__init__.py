@@ -1,0 +1,1 @@
+"""Every candidate's shortest-path tree to the sensors."""

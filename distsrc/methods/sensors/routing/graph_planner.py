@@ -1,0 +1,222 @@
+"""The plan for a graph with cycles, where each candidate has a tree of its own.
+
+All sensors leave the candidate together and follow their routes, a step at a time. Those that
+stand on one node form a party. A party's subtree depends only on its node and its members, so it
+stops when it is down to one sensor, or when it has been met before. On a deep graph nearly all
+have, and a candidate costs a few steps whatever its distance from the sensors.
+
+A party's members on one page of the routes form a squad, which one comparison of a line moves.
+A subtree is always merged in the same order, so what was met before changes no bit of a score.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from distsrc.methods.sensors.routing.core import Core
+from distsrc.methods.sensors.routing.instructions import lanes_holding, pick
+from distsrc.methods.sensors.routing.plan import MERGE, ROOT, Plan
+from distsrc.methods.sensors.routing.routes import Routes
+from distsrc.native.arrays import Array, Bools, Ints
+from distsrc.native.compiled import inline, kernel
+from distsrc.native.hashing import mix
+from distsrc.native.vectors import index, load, lowest_bit
+
+PLAN_MERGES = 2**15  # enough to share subtrees widely, and few enough to stay in the cache
+LEAST_MEMO, MOST_MEMO = 2**13, 2**20  # it grows to hold several whole trees
+OPEN = np.uint32(2**32 - 1)  # in place of a subtree that is not yet known
+
+ONE = index(1)
+
+# A squad's `lanes` are bits. Its `lead` is its lowest column, which lies `distance` from the node
+# that it has just left.
+_SQUAD = np.dtype(
+    [("distance", "i8")] + [(name, "u4") for name in ("page", "lanes", "party", "node", "lead")],
+    align=True,
+)
+# A party's `members` are the sum of its squads' 64-bit hashes, and `length` runs from its node
+# down to its `subtree`. Its `lead` and `distance` are those of its first squad.
+_PARTY = np.dtype(
+    [(name, "i8") for name in ("members", "lead_alone", "distance", "length")]
+    + [(name, "u4") for name in ("node", "parent", "lead", "subtree", "slot")],
+    align=True,
+)
+_MEMO = np.dtype([("members", "i8"), ("node", "u4"), ("subtree", "u4")])
+
+
+class GraphPlanner:
+    def __init__(self, core: Core, sensors: Ints, routes: Routes) -> None:
+        self.indptr, self.routes = core.indptr, routes
+        stops = np.diff(core.indptr) != 2
+        stops[sensors] = True
+        self.next_stops = _skip_chains(core.indptr, core.indices, stops)
+        self.memo = np.empty(MOST_MEMO, _MEMO)
+        self.party_at = np.zeros(core.size, np.uint32)
+        self.parties = np.empty(core.size + len(sensors) + 1, _PARTY)
+
+    def plans(self, candidates: Ints, sensors: Ints) -> Iterator[Plan]:
+        """Plans for successive runs of the candidates. `sensors` are places among all sensors."""
+        table, columns, shift, tick = self.routes
+        while True:
+            merges = np.empty(max(PLAN_MERGES, 16 * len(sensors)), MERGE)
+            roots = np.empty(len(candidates), ROOT)
+            merged, done = _plan(
+                self.indptr, self.next_stops, table, shift, tick, columns[sensors], candidates,
+                self.party_at, self.parties, self.memo, merges, roots,
+            )  # fmt: skip
+            yield Plan(merges[:merged], roots[:done])
+            if not len(candidates := candidates[done:]):
+                return
+
+
+@kernel
+def _skip_chains(indptr: Ints, indices: Ints, stops: Bools) -> Ints:
+    """For each node, itself and the first stop along each arc. Parties split only at stops."""
+    next_stops = np.empty(len(indices) + len(stops), np.uint32)
+    for stop in range(len(stops)):
+        next_stops[indptr[stop] + stop] = stop
+        for arc in range(indptr[stop], indptr[stop + 1] if stops[stop] else 0):
+            behind, node = stop, indices[arc]
+            while not stops[node]:
+                second = indices[indptr[node]] != behind
+                next_stops[indptr[node] + node + 1 + second] = stop
+                behind, node = node, indices[indptr[node] + 1 - second]
+            next_stops[arc + stop + 1] = node
+    return next_stops
+
+
+@kernel
+def _plan(
+    indptr: Ints,
+    next_stops: Ints,
+    table: Array,
+    shift: int,
+    tick: float,
+    columns: Ints,
+    candidates: Ints,
+    party_at: Ints,
+    parties: Array,
+    memo: Array,
+    merges: Array,
+    roots: Array,
+) -> tuple[int, int]:
+    """Plan candidates until `merges` is full, and say how many of each there were.
+
+    Which way a sensor goes cannot be guessed, so the loops choose by arithmetic, not by branching:
+    they always write the next record, and then count it or not.
+    """
+    count, (pages, _, width) = len(columns), table.shape
+    sensor_in, everyone = np.zeros(pages * width, np.uint32), np.zeros(pages, np.uint32)
+    for sensor, column in enumerate(columns):
+        sensor_in[column] = sensor
+        everyone[column // width] |= 1 << column % width
+    squads, moved = np.empty(count + 1, _SQUAD), np.empty(count, _SQUAD)
+    memo_size = _clear(memo, 0, LEAST_MEMO)
+    leads = np.zeros(count + len(merges), np.int64)  # from each subtree's top to its lead
+    merged = index(0)
+
+    for done in range(len(candidates)):
+        if merged + count > len(merges):
+            return merged, done
+        root, walking, formed = parties[0], index(0), ONE
+        root.node, root.subtree = candidates[done], OPEN
+        for page in range(pages):
+            squad = squads[walking]
+            squad.page, squad.lanes, squad.party, squad.node = page, everyone[page], 0, root.node
+            walking += index(everyone[page] != 0)
+        while walking:
+            arrived = _step(indptr, next_stops, table, shift, squads, walking, moved)
+            earlier, formed = formed, _gather(moved, arrived, party_at, parties, formed)
+            _recall(parties, earlier, formed, sensor_in, memo, memo_size)
+            walking = index(0)
+            for number in range(arrived):
+                squads[walking] = moved[number]
+                walking += index(parties[moved[number].party].subtree == OPEN)
+
+        while memo_size < MOST_MEMO and memo_size < 16 * formed:
+            memo_size = _clear(memo, memo_size, 2 * memo_size)
+
+        # Children come after their parents, so each party is whole by the time it is merged.
+        while formed > ONE:
+            formed -= ONE
+            party = parties[formed]
+            parent, merge, entry = parties[party.parent], merges[merged], memo[party.slot]
+            subtree, sibling, outcome = party.subtree, parent.subtree, index(count) + merged
+            length, first = party.distance - leads[subtree], sibling == OPEN
+            entry.members, entry.node, entry.subtree = party.members, party.node, subtree
+            party_at[party.node] = 0
+            merge.left, merge.left_length = subtree, length * tick
+            merge.right, merge.right_length = sibling, parent.length * tick
+            leads[outcome] = party.distance
+            parent.subtree, parent.length = pick(first, subtree, outcome), pick(first, length, 0)
+            merged += index(not first)
+        roots[done].subtree, roots[done].length = root.subtree, root.length * tick
+    return merged, len(candidates)
+
+
+@inline
+def _step(
+    indptr: Ints,
+    next_stops: Ints,
+    table: Array,
+    shift: int,
+    squads: Array,
+    count: int,
+    moved: Array,
+) -> int:
+    """Split each squad by its members' next hops, and move the parts to their next stops."""
+    size, width = index(table.shape[1]), index(table.shape[2])
+    mask, arrived = (ONE << index(shift)) - ONE, index(0)
+    for number in range(count):
+        page, waiting, here = (
+            squads[number].page,
+            index(squads[number].lanes),
+            squads[number].node,
+        )
+        line, row = load(table, page * size + here), index(indptr[here]) + here
+        while waiting:
+            lane, part = index(lowest_bit(waiting)), moved[arrived]
+            route = index(table[page, here, lane])
+            together = waiting & lanes_holding(line, mask, route & mask)
+            waiting ^= together
+            part.page, part.lanes, part.party = page, together, squads[number].party
+            part.node, part.lead = next_stops[row + (route & mask)], page * width + lane
+            part.distance = route >> index(shift)
+            arrived += ONE
+    return arrived
+
+
+@inline
+def _gather(squads: Array, count: int, party_at: Ints, parties: Array, formed: int) -> int:
+    """Make a new party of the squads on each node, and say how many parties there now are."""
+    earlier = formed
+    for number in range(count):
+        squad, spare = squads[number], parties[formed]
+        known, lanes = index(party_at[squad.node]), index(squad.lanes)
+        joined, members = pick(known < earlier, formed, known), mix(squad.page << 32, lanes)
+        formed += index(known < earlier)
+        spare.node, spare.parent, spare.lead = squad.node, squad.party, squad.lead
+        spare.distance, spare.members = squad.distance, 0
+        spare.lead_alone = pick(lanes & (lanes - ONE) == 0, members, 0)
+        party_at[squad.node] = squad.party = joined
+        parties[joined].members += members
+    return formed
+
+
+@inline
+def _clear(memo: Array, first: int, end: int) -> int:
+    for slot in range(first, end):
+        memo[slot].node = OPEN
+    return end
+
+
+@inline
+def _recall(parties: Array, first: int, end: int, sensor_in: Ints, memo: Array, size: int) -> None:
+    """Give a subtree to each party that is one sensor, or that the memo holds."""
+    for number in range(first, end):
+        party = parties[number]
+        alone = party.members == party.lead_alone
+        party.slot = pick(alone, 0, (party.members + party.node) & (size - 1))
+        entry = memo[party.slot]
+        met = (entry.members ^ party.members) | (entry.node ^ party.node) == 0
+        party.subtree = pick(alone, sensor_in[party.lead], pick(met, entry.subtree, OPEN))

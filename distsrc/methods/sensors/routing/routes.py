@@ -1,0 +1,98 @@
+"""Every node's distance to each sensor, and its next hop on the way there.
+
+The next hop is the lowest-labelled neighbour on a shortest path. Following such hops from any node
+traces its label-ordered breadth-first tree, so one search from each sensor serves all candidates.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.shortest_paths import shortest_paths
+from distsrc.graph.traversal import hop_distances
+from distsrc.methods.sensors.routing.core import Core
+from distsrc.methods.sensors.routing.searches import Searcher
+from distsrc.native.arrays import CACHE_LINE, Array, Floats, Ints
+from distsrc.notices import Progress, counted, notice
+from distsrc.parallel.memory import Memory, budget, format_size
+from distsrc.parallel.world import World
+
+EXACT_BITS = 53  # of a whole number in a float
+
+
+class Routes(NamedTuple):
+    """A `Searcher`'s pages, and each sensor's column in them: `page * lanes + lane`.
+
+    Distances are whole numbers of `tick`, so that paths which tie for one sensor tie for all.
+    """
+
+    table: Array
+    columns: Ints
+    shift: int
+    tick: float
+
+
+def find_routes(core: Core, sensors: Ints, world: World, memory: Memory, remedy: str) -> Routes:
+    """The routes toward some core nodes, built in shares and held once a host. Collective."""
+    searcher, tick = route_searcher(core, sensors)
+    lanes, progress = searcher.lanes, Progress()
+    pages, page_size = math.ceil(len(sensors) / lanes), core.size * CACHE_LINE
+    allowed, sharers = host_budget(memory, world)
+    if pages * page_size > allowed:
+        raise InputError(
+            f"the routes from {core.size:,} nodes to {counted(len(sensors), 'sensor')} need "
+            f"{format_size(pages * page_size)} a host, and the budget of {format_size(allowed)} "
+            f"holds those to {allowed // page_size * lanes:,}: raise memory to "
+            f"{format_size(math.ceil(pages * page_size / sharers))}, {remedy}"
+        )
+
+    in_turn = np.argsort(sensors)  # nearby sensors settle together
+    table = world.shared_array((pages, core.size, lanes), searcher.dtype)
+    for page in range(pages)[world.share(pages)]:
+        progress("searching from sensor %d of %d", page * lanes + 1, len(sensors))
+        searcher.fill(table[page], sensors[in_turn[page * lanes : (page + 1) * lanes]])
+    world.complete(table)
+    return Routes(table, np.argsort(in_turn), searcher.shift, tick)
+
+
+def host_budget(memory: Memory, world: World) -> tuple[int, int]:
+    """The bytes that a table may take on each host, and how many ranks pool theirs. Collective."""
+    sharers = int(world.reduce(np.array([world.host_size]), "min")[0])
+    return budget(memory, world) * sharers, sharers
+
+
+def route_searcher(core: Core, sources: Ints) -> tuple[Searcher, float]:
+    """A searcher with the narrowest lanes that hold all routes to `sources`, and its tick."""
+    degrees = np.diff(core.indptr)
+    hub, shift = int(degrees.argmax()), int(degrees.max()).bit_length()
+    if len(core.lengths):
+        inward, outward, tick, farthest = _count_in_ticks(core, hub, min(EXACT_BITS, 63 - shift))
+    else:
+        hops = hop_distances(core.indptr, core.indices, hub)
+        inward = outward = np.ones(len(core.indices))
+        tick, farthest = 1.0, int(hops.max() + hops[sources].max())
+    dtype = np.promote_types(np.min_scalar_type(farthest + 1 << shift), np.uint16)
+    return Searcher(core, inward, outward, shift, dtype), tick
+
+
+def _count_in_ticks(core: Core, hub: int, bits: int) -> tuple[Floats, Floats, float, int]:
+    """The arcs' lengths both ways, the tick, and a bound on all distances.
+
+    The tick is a power of ten, so that 0.1 + 0.2 is 0.3.
+    """
+    indptr, indices, lengths, *_ = core
+    tails, heads = np.arange(core.size).repeat(np.diff(indptr)), indices.astype(np.int64)
+    reverse = np.empty(len(indices), np.int64)
+    reverse[np.argsort(tails << 32 | heads)] = np.argsort(heads << 32 | tails)
+    longer = np.maximum(lengths, lengths[reverse])
+    beyond = 2.5 * shortest_paths(indptr, indices, longer, hub)[0].max()
+
+    digits = math.floor((bits - 1) * math.log10(2) - math.log10(beyond))
+    tick = 10.0 ** -(digits if (lengths % 1).any() else min(digits, 0))
+    exact = np.minimum(lengths, beyond) / tick  # no path takes a longer edge
+    inward = np.maximum(exact.round(), 1)
+    if (abs(inward - exact) > 1e-6 * exact).any():
+        notice(f"the weights vary too widely to add exactly, and are rounded to {tick:g}")
+    return inward, inward[reverse], tick, int(beyond / tick) + core.size

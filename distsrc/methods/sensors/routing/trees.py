@@ -1,0 +1,80 @@
+"""Every candidate's tree to the sensors, and scoring the candidates in shares."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from distsrc.graph.graph import Graph
+from distsrc.methods.sensors.routing.core import core_of
+from distsrc.methods.sensors.routing.graph_planner import GraphPlanner
+from distsrc.methods.sensors.routing.plan import Plan
+from distsrc.methods.sensors.routing.routes import find_routes
+from distsrc.methods.sensors.routing.tree_planner import TreePlanner
+from distsrc.native.arrays import Floats, Ints
+from distsrc.notices import Progress
+from distsrc.observations.arrivals import Batch
+from distsrc.parallel.memory import Memory, budget
+from distsrc.parallel.world import World
+
+LONGEST_RUN = 2**13  # candidates that are planned together
+RUNS_A_RANK = 32  # dealt in turn, since some regions of a graph cost more than others
+
+# From a plan and some cascades' times, sums for each root that add up over cascades.
+Fold = Callable[[Plan, Floats], Floats]
+
+
+class Trees:
+    """The trees that join the nodes of one component to its sensors. Making it is collective."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        lengths: Floats | None,
+        sensors: Ints,
+        world: World,
+        memory: Memory,
+        remedy: str = "or use fewer sensors",
+    ) -> None:
+        self.sensors = sensors
+        self.core = core = core_of(graph, lengths, sensors)
+        self.planner: TreePlanner | GraphPlanner
+        if core.is_tree:
+            budget(memory, world)  # a tree needs no table, but a bad size is still refused
+            self.planner = TreePlanner(core, core.anchors[sensors])
+        else:
+            routes = find_routes(core, core.anchors[sensors], world, memory, remedy)
+            self.planner = GraphPlanner(core, core.anchors[sensors], routes)
+
+    def sums(self, anchors: Ints, batches: list[Batch], fold: Fold) -> Floats:
+        """What `fold` gives for some core nodes, added up over all cascades."""
+        total = None
+        for batch in batches:
+            plans = self.planner.plans(anchors, np.searchsorted(self.sensors, batch.sensors))
+            parts = [fold(plan, batch.times) for plan in plans]
+            sums = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            total = sums if total is None else np.add(total, sums, out=total)
+        assert total is not None
+        return total
+
+    def score(self, nodes: Ints, rate: Callable[[Ints], Floats], world: World) -> Floats:
+        """A row for each node, from `rate`, which takes some core nodes. Collective."""
+        anchors = self.core.anchors[nodes]
+        wanted = np.zeros(self.core.size, np.bool_)
+        wanted[anchors] = True
+        distinct = np.flatnonzero(wanted)
+        if self.core.is_tree:  # sharing out the two passes would cost more than they do
+            return rate(distinct).take(np.cumsum(wanted, dtype=np.int32)[anchors] - 1, axis=0)
+
+        count = max(math.ceil(len(distinct) / LONGEST_RUN), RUNS_A_RANK * (world.size - 1))
+        runs = np.array_split(distinct, math.ceil(count / world.size) * world.size)
+        mine, progress, rows = runs[world.rank :: world.size], Progress(), []
+        for done, run in enumerate(mine):
+            progress("scoring the candidates: %d%%", 100 * done // len(mine))
+            rows.append(rate(run))
+        dealt = np.concatenate(
+            [run for rank in range(world.size) for run in runs[rank :: world.size]]
+        )
+        row_of = np.empty(self.core.size, np.int64)
+        row_of[dealt] = np.arange(len(dealt))
+        return world.concatenate(np.concatenate(rows)).take(row_of[anchors], axis=0)

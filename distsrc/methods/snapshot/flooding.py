@@ -1,0 +1,93 @@
+"""The two ways to run reverse infection's compiled flood. All of it is collective.
+
+Each can `decide`, which leaves the traffic in its `log`, and then `replay` the same run to note
+some own nodes' receipts, since whom to watch is not known until there is a winner.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from distsrc.engine.records import nearest_nodes, node_table
+from distsrc.engine.rounds import Run
+from distsrc.methods.snapshot.centers import verdict
+from distsrc.native.arrays import Array, Ints
+from distsrc.protocols.flood.bounds import RadiusBounds
+from distsrc.protocols.flood.faulty import Conditions, FaultyFlood
+from distsrc.protocols.flood.protocol import Watch
+from distsrc.protocols.flood.state import words_for
+from distsrc.protocols.flood.waves import Floods, Gathering
+from distsrc.result import Standings
+
+SPARE_ROUNDS = 1 / 64  # of the radius; flooding that much too far costs less than more scouting
+
+
+class Waves:
+    """The quick and frugal way, for a run with no faults."""
+
+    log: Ints
+
+    def __init__(self, floods: Floods, infected: Ints) -> None:
+        self.floods, self.infected = floods, infected
+
+    def decide(self, top: int) -> tuple[Standings, dict[str, Any]]:
+        floods = self.floods
+        if floods.suits_one_wave(len(self.infected)):
+            gathering, _ = floods.gather(self.infected)
+        else:
+            bounds = RadiusBounds(floods, self.infected)
+            bounds.close_in(slack=int(SPARE_ROUNDS * bounds.lower))
+            gathering = bounds.flood_all()
+        self.log = floods.logs[-1]
+        return verdict(floods.engine, gathering, top)
+
+    def replay(self, watched: Ints, most_watched: int) -> Array:
+        waves = self.floods.receipts(self.infected, watched, len(self.log) - 1, most_watched)
+        return np.hstack(list(waves))
+
+
+class OneFlood:
+    """All IDs at once, as faults, a quorum, a round limit and the tables need."""
+
+    log: Ints
+
+    def __init__(self, floods: Floods, infected: Ints, conditions: Conditions) -> None:
+        self.floods, self.infected, self.conditions = floods, infected, conditions
+
+    def decide(self, top: int) -> tuple[Standings, dict[str, Any]]:
+        engine, goal = self.floods.engine, self.conditions.goal
+        flood, (rounds, stopped, self.log) = self._run()
+        ids = flood.tally["ids"]
+        claimants = np.flatnonzero(ids >= goal)
+        # IDs past a quorum came in the last round. Counting them would punish a node for more.
+        sums = flood.tally["receipt_sum"][claimants] - (ids[claimants] - goal) * np.int64(rounds)
+        standings, fields = verdict(engine, Gathering(rounds, claimants, sums), top)
+        fields["stopped"] = stopped
+        if stopped != "decided":
+            fields["nearest"] = nearest_nodes(engine, np.flatnonzero(ids), ids[ids > 0], top)
+        if self.conditions.audit:
+            scores = np.full(len(ids), None)
+            scores[claimants] = sums.tolist()
+            fields["nodes"] = node_table(
+                engine,
+                self.conditions.audit,
+                score=scores.tolist(),
+                sent=flood.sent.tolist(),
+                received=flood.received.tolist(),
+            )
+        return standings, fields
+
+    def replay(self, watched: Ints, most_watched: int) -> Array:
+        watch = Watch(self.floods.shard, watched, len(self.infected))
+        self._run(watch, most_watched)
+        return watch.receipts
+
+    def _run(self, watch: Watch | None = None, most_watched: int = 0) -> tuple[FaultyFlood, Run]:
+        engine, conditions, ids = self.floods.engine, self.conditions, len(self.infected)
+        plain = self.floods.cost(words_for(ids), slots=conditions.slots, watched=most_watched * ids)
+        engine.require(
+            plain + conditions.extra_bytes(words_for(ids)) * engine.largest_shard,
+            " (faults, --quorum, --max-rounds, --trace and --nodes flood all IDs at once)",
+        )
+        flood = FaultyFlood(engine, self.infected, conditions, watch)
+        return flood, engine.run(flood, conditions.max_rounds)

@@ -1,0 +1,74 @@
+"""The answer of reverse infection, from floods of as few IDs as will prove it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from distsrc.engine.records import Wanted, describe_run
+from distsrc.engine.rounds import Engine
+from distsrc.graph.adapters import GraphLike
+from distsrc.graph.labels import Label
+from distsrc.methods.job import start_job
+from distsrc.methods.snapshot.centers import CenterResult, verdict
+from distsrc.native.arrays import Ints
+from distsrc.observations.snapshots import infected_nodes
+from distsrc.parallel.memory import Memory
+from distsrc.parallel.world import Comm
+from distsrc.protocols.flood.bounds import RadiusBounds
+from distsrc.protocols.flood.state import NOT_RECEIVED
+from distsrc.protocols.flood.waves import Floods, Gathering
+
+FEW = 64  # IDs that fit one word, and so cost about as much as one
+
+
+def jordan_center(
+    graph: GraphLike,
+    infected: Iterable[Label],
+    *,
+    profile: Wanted = False,
+    partition: str | None = None,
+    memory: Memory = None,
+    top: int = 10,
+    comm: Comm = None,
+) -> CenterResult:
+    """The source, radius, receipt sum and centres of `reverse_infection`, with far less traffic.
+
+    `rounds` and `traffic` add up all the floods that it ran.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> result = jordan_center(networkx.path_graph(1001), range(100, 501))
+    >>> result.source, result.radius, result.centers
+    (300, 200, 1)
+    """
+    with start_job("jordan-center", graph, comm, top, partition=partition, memory=memory) as job:
+        origins = infected_nodes(job.graph, infected)
+        job.check_agreed(origins)
+        floods = Floods(Engine(job, partition, memory))
+        standings, fields = verdict(floods.engine, _find_centers(floods, origins), job.top)
+        fields |= describe_run(floods.engine, np.concatenate(floods.logs), profile=profile)
+        rounds = sum(len(log) - 1 for log in floods.logs)
+        return job.result(CenterResult, standings, infected=len(origins), rounds=rounds, **fields)
+
+
+def _find_centers(floods: Floods, infected: Ints) -> Gathering:
+    if len(infected) <= FEW:
+        return floods.gather(infected)[0]
+    bounds = RadiusBounds(floods, infected)
+    bounds.close_in(slack=0)
+    # Distances can be had from either end, but the contenders' end must note every receipt.
+    if bounds.lower == bounds.upper and 2 * bounds.weed(FEW) <= len(infected):
+        return _check_contenders(floods, bounds)
+    return bounds.flood_all()
+
+
+def _check_contenders(floods: Floods, bounds: RadiusBounds) -> Gathering:
+    """Flood the contenders' IDs to the radius. A centre's ID reaches every infected node."""
+    world, shard = floods.engine.world, floods.shard
+    contenders = np.sort(world.concatenate(shard.nodes[bounds.contenders.holders]))
+    waves = floods.receipts(contenders, bounds.watched, bounds.lower, len(bounds.infected))
+    ours = [((times == NOT_RECEIVED).any(axis=0), times.sum(axis=0)) for times in waves]
+    misses, sums = world.reduce(np.hstack(ours), "sum")
+    places, holders = shard.locate(contenders[misses == 0])
+    return Gathering(bounds.lower, holders, sums[misses == 0][places])

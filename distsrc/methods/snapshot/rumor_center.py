@@ -1,0 +1,134 @@
+"""The rumor centre of Shah and Zaman: the node from which the most infection orders start."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.adapters import GraphLike
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import Label
+from distsrc.graph.subgraph import subgraph
+from distsrc.methods.job import start_job
+from distsrc.native.arrays import Floats, Ints
+from distsrc.native.compiled import kernel
+from distsrc.notices import Progress
+from distsrc.observations.snapshots import infected_nodes
+from distsrc.parallel.world import Comm, World
+from distsrc.result import Result, rank
+
+MAX_WORK = 10**12  # arcs searched by a rank: about half an hour
+ROOTS_AT_ONCE = 256
+
+
+def rumor_center(
+    graph: GraphLike, infected: Iterable[Label], *, top: int = 10, comm: Comm = None
+) -> Result:
+    """Find the source of an outbreak without recovery, whose infected nodes are connected.
+
+    An infected node's score is the logarithm of the number of orders in which the infection can
+    cover its breadth-first tree of the infected nodes.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> rumor_center(networkx.path_graph(11), [2, 3, 4, 5, 6]).source
+    4
+    """
+    with start_job("rumor-center", graph, comm, top) as job:
+        nodes = infected_nodes(job.graph, infected)
+        outbreak = subgraph(job.graph, nodes)
+        if outbreak.components.any():
+            apart = nodes[[0, int(outbreak.components.argmax())]]
+            first, other = map(str, job.graph.labels.take(apart))
+            raise InputError(
+                "the rumor centre needs connected infected nodes, but no path of them joins "
+                f"{first!r} to {other!r}; reverse-infection and dmp allow for recovery"
+            )
+
+        # Trees that hang from the cycles are the same in every search, so they are set aside.
+        peeled, parents, sizes = _peel(outbreak.indptr, outbreak.indices)
+        core = np.flatnonzero(parents < 0)
+        orders = math.lgamma(len(nodes) + 1)
+        scores = np.full(len(nodes), orders - np.log(sizes[peeled]).sum())
+        scores[core] -= _search_all(subgraph(outbreak, core), sizes[core], job.world)
+        _reroot(peeled, parents, sizes, scores)
+
+        rounding = np.finfo(float).eps * orders * (len(core) + 8)
+        standings = rank(nodes, scores.clip(0), job.top, lowest_wins=False, tolerance=rounding)
+        return job.result(Result, standings)
+
+
+def _search_all(core: Graph, sizes: Ints, world: World) -> Floats:
+    if core.node_count * len(core.indices) > MAX_WORK * world.size:
+        raise InputError(
+            f"the rumor centre would search {core.edge_count:,} edges from each of "
+            f"{core.node_count:,} nodes, which takes too long: use more ranks, or jordan-center"
+        )
+    logs = np.log(np.arange(sizes.sum() + 1).clip(1))
+    roots = np.arange(core.node_count)[world.share(core.node_count)]
+    sums, progress = np.empty(len(roots)), Progress()
+    for start in range(0, len(roots), ROOTS_AT_ONCE):
+        progress("scored %d of %d candidates", start * world.size, core.node_count)
+        batch = slice(start, start + ROOTS_AT_ONCE)
+        sums[batch] = _log_subtree_sizes(core.indptr, core.indices, sizes, logs, roots[batch])
+    return world.concatenate(sums)
+
+
+@kernel
+def _peel(indptr: Ints, indices: Ints) -> tuple[Ints, Ints, Ints]:
+    """Take off leaves until cycles or one node are left.
+
+    Gives the nodes in the order taken, what each hung from (else -1), and the size of its tree.
+    """
+    count = len(indptr) - 1
+    degrees, peeled = np.empty(count, np.int64), np.empty(count, np.int64)
+    parents, sizes = np.empty(count, np.int64), np.empty(count, np.int64)
+    for node in range(count):
+        degrees[node], parents[node], sizes[node] = indptr[node + 1] - indptr[node], -1, 1
+    taken = 0
+    for node in range(count):
+        while degrees[node] == 1:
+            for neighbor in indices[indptr[node] : indptr[node + 1]]:
+                if parents[neighbor] < 0:
+                    parents[node] = neighbor
+            peeled[taken], degrees[node] = node, 0
+            taken += 1
+            sizes[parents[node]] += sizes[node]
+            node = parents[node]
+            degrees[node] -= 1
+    return peeled[:taken], parents, sizes
+
+
+@kernel
+def _log_subtree_sizes(
+    indptr: Ints, indices: Ints, sizes: Ints, logs: Floats, roots: Ints
+) -> Floats:
+    """For each root, the sum of the logarithms of the subtree sizes in its breadth-first tree."""
+    count, sums = len(sizes), np.zeros(len(roots))
+    queue, parent_place = np.empty(count + 1, np.int32), np.zeros(count + 1, np.int32)
+    seen_by, below = np.zeros(count, np.int32), np.zeros(count, np.int64)
+    for turn, root in enumerate(roots):
+        queue[0], seen_by[root] = root, turn + 1
+        head, tail = 0, 1
+        while tail < count:
+            for neighbor in indices[indptr[queue[head]] : indptr[queue[head] + 1]]:
+                queue[tail], parent_place[tail] = neighbor, head  # kept only if new
+                tail += seen_by[neighbor] != turn + 1
+                seen_by[neighbor] = turn + 1
+            head += 1
+        for place in range(count - 1, -1, -1):
+            size = below[place] + sizes[queue[place]]
+            below[parent_place[place]] += size
+            below[place] = 0
+            sums[turn] += logs[size]
+    return sums
+
+
+@kernel
+def _reroot(peeled: Ints, parents: Ints, sizes: Ints, scores: Floats) -> None:
+    """Moving the root across a bridge changes only the sizes at its two ends."""
+    for node in peeled[::-1]:
+        change = math.log(sizes[node] / (len(sizes) - sizes[node]))
+        scores[node] = scores[parents[node]] + change

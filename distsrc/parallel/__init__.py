@@ -1,0 +1,1 @@
+"""Ranks, launchers, shared memory and tasks. No other package knows MPI."""

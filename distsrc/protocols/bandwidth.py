@@ -1,0 +1,84 @@
+"""Reverse infection over links that carry only a few IDs a round.
+
+An ID may queue at a node, so its receipt time no longer tells its distance, and it carries a hop
+count instead. Sending the smallest (hops, ID) pairs first is the pipelining of Lenzen and Peleg
+("Efficient distributed source detection with limited bandwidth", 2013): all counts are right
+after about K / bandwidth + diameter rounds. The coordinator decides once the network is quiet.
+"""
+
+from heapq import heappop, heappush
+
+import numpy as np
+
+from distsrc.engine.nodes.node import Inbox, Node
+from distsrc.engine.records import Wanted
+from distsrc.engine.rounds import Engine
+from distsrc.methods.job import Job
+from distsrc.methods.snapshot.centers import CenterResult
+from distsrc.methods.snapshot.variants import Standing, describe_centers, infect
+from distsrc.native.arrays import Ints
+
+UNKNOWN = 2**30 - 1  # hops
+BYTES_PER_ID = 80  # a hop count, and a pair in the queue
+
+
+class PipelinedFlood(Node):
+    """IDs are 0..K-1, in label order. The settings are `observed`, which is K, and `bandwidth`."""
+
+    held = 0
+
+    def start(self) -> None:
+        self.hops: list[int] = []
+        self.unsent: list[int] = []  # a heap of hops * K + ID; an improved pair leaves a stale one
+        if self.input is not None:
+            self.receive([(None, {self.input: 0})])
+
+    def receive(self, inbox: Inbox) -> None:
+        observed = self.settings["observed"]
+        hops = self.hops = self.hops or [UNKNOWN] * observed
+        unsent, held = self.unsent, self.held
+        for _, offers in inbox:
+            for id, count in offers.items():
+                if count < hops[id]:
+                    held += hops[id] == UNKNOWN
+                    hops[id] = count
+                    heappush(unsent, count * observed + id)
+        if held > self.held:
+            self.held = held
+            self.report_progress(held)
+
+        offers, bandwidth = {}, self.settings["bandwidth"]
+        while unsent and len(offers) < bandwidth:
+            count, id = divmod(heappop(unsent), observed)
+            if count == hops[id]:
+                offers[id] = count + 1
+        if offers:
+            self.broadcast(offers, ids=len(offers))
+        if unsent:
+            self.wake()
+
+
+def flood_with_bandwidth(
+    job: Job,
+    engine: Engine,
+    infected: Ints,
+    bandwidth: int,
+    *,
+    max_rounds: int | None = None,
+    trace: Wanted = False,
+    nodes: Wanted = False,
+    profile: Wanted = False,
+) -> CenterResult:
+    """The unlimited flood's answer, with at most `bandwidth` IDs on a link in a round."""
+    settings = {"observed": len(infected), "bandwidth": bandwidth}
+    programs = infect(engine, PipelinedFlood, infected, BYTES_PER_ID, **settings)
+    run = engine.run(programs, max_rounds)
+    standings, radius = {}, None
+    if run.stopped == "quiet":
+        for local, node in enumerate(programs.nodes):
+            if node.hops:
+                standings[local] = Standing(max(node.hops), sum(node.hops))
+        ours = min((standing.eccentricity for standing in standings.values()), default=UNKNOWN)
+        radius = int(engine.world.reduce(np.array([ours]), "min")[0])
+    found = describe_centers(programs, run, standings, radius, job.top, trace, nodes, profile)
+    return job.result(CenterResult, infected=len(infected), **found)

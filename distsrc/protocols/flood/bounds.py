@@ -1,0 +1,125 @@
+"""Closing in on the radius with floods of a few IDs.
+
+No node can hold every ID before it holds those of a few *witnesses*, so their flood bounds the
+radius from below. The nodes that gather those first are *contenders*. A flood from one of them
+finds its farthest infected node, which bounds the radius from above, and makes a better witness.
+"""
+
+from math import isqrt
+
+import numpy as np
+
+from distsrc.native.arrays import Array, Ints
+from distsrc.protocols.flood.bits import WIDE
+from distsrc.protocols.flood.state import NOT_RECEIVED
+from distsrc.protocols.flood.waves import UNGATHERED, Floods, Gathering
+
+DEEP = 32  # rounds
+MANY_WITNESSES = 16
+MOST_PROBES = 8
+LANDMARKS = 6
+
+
+class RadiusBounds:
+    """All of it is collective.
+
+    Attributes
+    ----------
+    lower, upper
+        Bounds on the radius.
+    contenders
+        How the witnesses' IDs were gathered, in round `lower`.
+    """
+
+    def __init__(self, floods: Floods, infected: Ints) -> None:
+        self.floods, self.infected = floods, infected
+        self._places, self.watched = floods.shard.locate(infected)
+        # Each new witness costs a flood of all so far, which must stay below one of all IDs.
+        self._most_witnesses = max(64, isqrt(len(infected)))
+        self._probe_count = 1
+        # In a small world many IDs cost little more than one. In a deep graph each costs a search.
+        for count, patience in (MANY_WITNESSES, DEEP), (2, None):
+            self._witnesses = _evenly(infected, count)
+            self.contenders, self._coordinates = floods.gather(
+                self._witnesses, self.watched, patience
+            )
+            if self.contenders.round != UNGATHERED:
+                break
+        self.upper = np.iinfo(np.int32).max
+
+    @property
+    def lower(self) -> int:
+        return self.contenders.round
+
+    def close_in(self, slack: int) -> None:
+        """Tighten the bounds until they are `slack` apart, or until that stops being cheap."""
+        while self.upper - self.lower > slack:
+            refuters = self._probe(self.contenders.receipt_sums)
+            if self.upper - self.lower <= slack or not self._call(refuters):
+                return
+
+    def weed(self, few: int) -> int:
+        """Thin out the contenders, while they are many and the worst can be refuted. Count them."""
+        while (count := self.floods.engine.total(len(self.contenders.holders))) > few:
+            if not self._call(self._probe(-self.contenders.receipt_sums)):
+                break
+        return count
+
+    def flood_all(self) -> Gathering:
+        """Flood every ID, in waves that the bounds keep short."""
+        exact = self.contenders.holders if self.lower == self.upper else None
+        return self.floods.gather_in_waves(self._in_neighborhoods(), self.upper, exact)
+
+    def _probe(self, priorities: Ints) -> Ints:
+        """Flood from the first few contenders, and give infected nodes too far from them."""
+        chosen = self.floods.engine.elect(self.contenders.holders, priorities, self._probe_count)
+        probes = chosen.nodes[: self._probe_count]
+        hops = self._from_all_shards(self.floods.distances(probes, self.watched))
+        self.upper = min(self.upper, int(hops.max(axis=0).min()))
+        self._probe_count = min(2 * self._probe_count, MOST_PROBES)
+
+        each = MANY_WITNESSES // len(probes) if self.lower <= DEEP else 1
+        farthest = np.argsort(-hops, axis=0, kind="stable")[:each]
+        return self.infected[farthest[np.take_along_axis(hops, farthest, axis=0) > self.lower]]
+
+    def _call(self, refuters: Ints) -> bool:
+        """Flood again with more witnesses, if there are any, and room for them."""
+        witnesses = np.union1d(self._witnesses, refuters)
+        if not len(self._witnesses) < len(witnesses) <= self._most_witnesses:
+            return False
+        self._witnesses = witnesses
+        self.contenders = self.floods.gather_in_waves(witnesses, self.upper)
+        return True
+
+    def _in_neighborhoods(self) -> Ints:
+        """The infected nodes, ordered so that a wave's IDs start close together.
+
+        They then travel as one front, and a node sends in few rounds of each wave.
+        """
+        coordinates = self._coordinates  # distances to the first witnesses serve as coordinates
+        if self.lower > DEEP:  # those were only two, and the later ones lie at the outbreak's edges
+            coordinates = self.floods.distances(_evenly(self._witnesses, LANDMARKS), self.watched)
+        coordinates = self._from_all_shards(coordinates)
+        coordinates[coordinates == NOT_RECEIVED] = coordinates.max() + 1
+        return self.infected[_halve(coordinates.astype(np.float32), np.arange(len(coordinates)))]
+
+    def _from_all_shards(self, receipts: Array) -> Array:
+        """A row for each infected node, from the rows of each shard's own."""
+        return self.floods.engine.world.in_order(self._places, receipts)
+
+
+def _evenly(nodes: Ints, count: int) -> Ints:
+    count = min(count, len(nodes))
+    return nodes[np.arange(count) * len(nodes) // count]
+
+
+def _halve(points: Array, members: Ints, wave: int = 64 * WIDE) -> Ints:
+    """Order points by cutting them in two along their longest direction, at whole waves."""
+    if len(members) <= wave:
+        return members
+    ours = points[members]
+    one_end = ours[np.square(ours - ours[0]).sum(axis=1).argmax()]
+    other_end = ours[np.square(ours - one_end).sum(axis=1).argmax()]
+    members = members[np.argsort((ours * (other_end - one_end)).sum(axis=1), kind="stable")]
+    cut = wave * -(-len(members) // (2 * wave))
+    return np.concatenate([_halve(points, members[:cut]), _halve(points, members[cut:])])

@@ -1,0 +1,1 @@
+"""How often methods find the source, over many simulated outbreaks."""

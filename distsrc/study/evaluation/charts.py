@@ -1,0 +1,203 @@
+"""Charts of a study's measures, and of one run's rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distsrc.files.output import FilePath
+from distsrc.plot.style import legend_below, picture, plain, plain_ticks, series
+from distsrc.result import Record
+from distsrc.study.evaluation.settings import NETWORK, SETTINGS, TUNING, describe, shown
+from distsrc.study.evaluation.summary import MEASURES, Estimate, estimate_of, grouped
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+LEGEND_LETTERS = 100
+MOST_BINS = 10
+WIDE_RANGE = 30  # values that span this ratio get a logarithmic axis
+
+
+def plot_accuracy(
+    summary: Sequence[Record], swept: list[str], against: str | None, path: FilePath
+) -> None:
+    """A panel for each measure, a line for each arm, and a row for each other way of spreading."""
+    against = against.replace("-", "_") if against else _most_varied(summary, swept)
+    facets, arms = _split([name for name in swept if name != against])
+    groups, measures = grouped(summary, facets), _measures(summary)
+    chart = _Chart(summary, against, arms)
+
+    folded = len(groups) == 1  # one long row would not fit a page
+    shape = (len(measures) // 2, 2) if folded else (len(groups), len(measures))
+    with picture(path, *shape, panel=(3.3 if shape[1] == 2 else 2.4, chart.height)) as (
+        figure,
+        grid,
+    ):
+        entries: dict[str, Any] = {}
+        for row, (facet, group) in zip(grid.reshape(len(groups), -1), groups.items(), strict=True):
+            row[0].set_title(_name(facets, facet))
+            for axes, measure in zip(row, measures, strict=True):
+                entries |= chart.draw(axes, group, measure)
+        if against != "method" or len(arms) > 1:
+            _legend(figure, entries)
+
+
+class _Chart:
+    """Curves against numbers. Names run down the side instead, with a dot for each arm."""
+
+    def __init__(self, summary: Sequence[Record], against: str, arms: list[str]) -> None:
+        self.against, self.columns, self.arms = against, arms, list(grouped(summary, arms))
+        self.ticks = [tick for (tick,) in grouped(summary, [against])]
+        self.kinds = {type(tick) for tick in self.ticks if tick is not None}
+        self.numeric = len(self.ticks) > 1 and self.kinds <= {int, float}
+        self.lanes = 1 if self.columns == [against] else len(self.arms)
+        self.height = 2.4 if self.numeric else 0.9 + len(self.ticks) * (0.18 + 0.09 * self.lanes)
+
+    def draw(self, axes: Axes, entries: Sequence[Record], measure: str) -> dict[str, Any]:
+        """Gives the legend's entries."""
+        drawn = {}
+        for arm, line in grouped(entries, self.columns).items():
+            points = {entry[self.against]: estimate_of(entry, measure) for entry in line}
+            mark = curve if self.numeric else self._dots
+            name = _name(self.columns, arm)
+            drawn[name] = mark(axes, points, self.arms.index(arm))
+            if measure == "hop_error" and not self.numeric:
+                self._note_unanswered(axes, line, drawn[name])
+            if self.numeric and None in points and len(points) > 1:
+                drawn[f"{name}, {self.against} none"] = axes.lines[-1]
+        (self._label_curves if self.numeric else self._label_dots)(axes, measure)
+        return drawn
+
+    def _dots(self, axes: Axes, points: Mapping[Any, Estimate], number: int) -> Any:
+        lane = (number % self.lanes + 0.5) / self.lanes - 0.5
+        style, places = series(number), [self.ticks.index(at) + 0.65 * lane for at in points]
+        values, lows, highs = np.array(list(points.values())).T
+        axes.hlines(places, lows, highs, color=style["color"], linewidth=1)
+        return axes.plot(values, places, **style, linestyle="", clip_on=False)[0]
+
+    def _note_unanswered(self, axes: Axes, entries: Sequence[Record], dots: Any) -> None:
+        """A trial with no answer has no error, which would flatter a method that gives up."""
+        for entry, point in zip(entries, dots.get_xydata(), strict=True):
+            if missing := entry.undecided + entry.refused:
+                note = f"{missing:,} unanswered"
+                axes.annotate(note, point, xytext=(0, 5), textcoords="offset points", fontsize=7)
+
+    def _label_dots(self, axes: Axes, measure: str) -> None:
+        axes.set_yticks(range(len(self.ticks)), [plain(shown(tick), 40) for tick in self.ticks])
+        axes.set(xlabel=MEASURES[measure].title, xlim=(0, None), ylim=(len(self.ticks) - 0.5, -0.5))
+        axes.set_ylabel(self.against.replace("_", " ") * (self.against in SETTINGS))
+        axes.grid(False, axis="y")
+        plain_ticks(axes.xaxis)
+        if axes.get_subplotspec().colspan.start:  # type: ignore[union-attr]
+            axes.set(ylabel="", yticklabels=[])
+
+    def _label_curves(self, axes: Axes, measure: str) -> None:
+        axes.set(xlabel=self.against.replace("_", " "), ylabel=MEASURES[measure].title)
+        numbers = sorted(tick for tick in self.ticks if tick is not None)
+        if 0 < numbers[0] * WIDE_RANGE <= numbers[-1]:
+            axes.set(xscale="log", xticks=numbers[:: len(numbers) // 8 + 1])
+        elif self.kinds == {int}:
+            axes.locator_params("x", integer=True)
+        low, high = axes.dataLim.intervaly
+        if measure == "id_messages" and 0 < low * WIDE_RANGE <= high:
+            axes.set_yscale("log")
+        else:
+            axes.set_ylim(bottom=0)
+        plain_ticks(axes.xaxis)
+        plain_ticks(axes.yaxis)
+
+
+def curve(axes: Axes, points: Mapping[Any, Estimate], number: int) -> Any:
+    """A line with its band of intervals. The point at `None`, which lacks the setting, is level."""
+    style, at = series(number), sorted(x for x in points if x is not None)
+    values, lows, highs = np.array([points[x] for x in at]).reshape(-1, 3).T
+    line = axes.plot(at, values, **style, clip_on=False)[0] if at else None
+    axes.fill_between(at, lows, highs, color=style["color"], alpha=0.15, linewidth=0)
+    if None not in points:
+        return line
+    value, low, high = points[None]
+    axes.axhspan(low, high, color=style["color"], alpha=0.08, linewidth=0)
+    level = axes.axhline(value, color=style["color"], linestyle="--", linewidth=1)
+    return line or level
+
+
+def _most_varied(summary: Sequence[Record], swept: list[str]) -> str:
+    """Of the swept settings, the one that gives the longest lines."""
+
+    def points(name: str) -> int:
+        others = [other for other in swept if other != name]
+        return max(map(len, grouped(summary, [*others, "method"]).values()))
+
+    settings = [name for name in swept if name != "graph" and points(name) > 1]
+    return max(settings, key=points, default="graph" if "graph" in swept else "method")
+
+
+def _split(swept: list[str]) -> tuple[list[str], list[str]]:
+    """The columns that tell outbreaks apart, and those that tell arms apart."""
+    own = [name for name in swept if name in TUNING | NETWORK]
+    return [name for name in swept if name not in own], ["method", *own]
+
+
+def _name(columns: list[str], values: tuple[Any, ...]) -> str:
+    return plain(describe(zip(columns, values, strict=True)), 80)
+
+
+def _legend(figure: Figure, entries: dict[str, Any]) -> None:
+    """In as few rows as fit the width of two panels, evenly filled."""
+    rows = ceil(len(entries) / max(1, LEGEND_LETTERS // (max(map(len, entries)) + 6)))
+    legend_below(figure, entries, ceil(len(entries) / rows))
+
+
+def _measures(summary: Sequence[Record]) -> list[str]:
+    measures = ["hit_rate", "hop_error"]
+    if any(entry.coverage is not None for entry in summary):
+        measures += ["coverage", "set_size"]
+    if NETWORK.keys() & summary[0].keys():
+        measures += ["rounds", "id_messages"]
+    return measures
+
+
+def plot_hops(rows: Sequence[Record], swept: list[str], path: FilePath) -> None:
+    """A histogram for each way of spreading, with a bar for each arm. Ties are broken at random."""
+    facets, arms = _split(swept)
+    facets_of, lines = grouped(rows, facets), list(grouped(rows, arms))
+    edges, names = _bins([row["hops"] for row in rows])
+    columns = min(len(facets_of), 2)
+    shape, panel = (ceil(len(facets_of) / columns), columns), (6.6 / columns, 2.5)
+    with picture(path, *shape, panel=panel, sharey=True) as (figure, grid):
+        entries = {}
+        for axes, (facet, group) in zip(grid.flat, facets_of.items(), strict=False):
+            for arm, trials in grouped(group, arms).items():
+                hops = np.array([row["hops"] for row in trials], float)  # NaN sorts after infinity
+                counts = np.bincount(edges.searchsorted(hops, "right") - 1, minlength=len(edges))
+                number, width = lines.index(arm), 0.84 / len(lines)
+                entries[_name(arms, arm)] = axes.bar(
+                    np.arange(len(names)) + (number + 0.5) * width - 0.42,
+                    counts[: len(names)] / len(trials),
+                    width,
+                    color=series(number)["color"],
+                )
+            axes.set_xticks(range(len(names)), names, fontsize=7.5)
+            axes.set(xlabel="hops from the source", ylabel="share of outbreaks")
+            axes.set_title(_name(facets, facet))
+            axes.grid(False, axis="x")
+        for spare in grid.flat[len(facets_of) :]:
+            spare.remove()
+        _legend(figure, entries)
+
+
+def _bins(hops: list[int | None]) -> tuple[Any, list[str]]:
+    """Where each bin starts, and its name. Long errors get bins that double in width."""
+    most = max(filter(None, hops), default=0)
+    starts = list(range(most + 1))
+    if most >= MOST_BINS:
+        starts = [0, 1, 2, *(2**power + 1 for power in range(1, (most - 1).bit_length()))]
+    spans = pairwise([*starts, most + 1])
+    names = [f"{start}–{end - 1}" if end > start + 1 else f"{start}" for start, end in spans]
+    return np.array([*starts, np.inf]), names + ["none"] * (None in hops)

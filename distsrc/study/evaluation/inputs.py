@@ -1,0 +1,130 @@
+"""What a study is given: its file, its graphs and its protocols, each under a short name."""
+
+import inspect
+import os
+import zlib
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distsrc.engine.nodes.node import Node
+from distsrc.engine.sharing import once_a_host
+from distsrc.errors import InputError
+from distsrc.files.graphs import read_graph
+from distsrc.graph.adapters import as_graph
+from distsrc.graph.generators import FAMILIES, generate
+from distsrc.graph.graph import Graph
+from distsrc.methods.detector import load_protocol
+from distsrc.parallel.world import World
+from distsrc.study.evaluation.settings import check_known, read_toml
+
+TEXT_KEYS = "format", "weight", "output", "plot", "against", "plot_hops"
+
+
+def several(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def read_keywords(path: Any, known: Collection[str]) -> dict[str, Any]:
+    """A TOML file's keywords. The files that it reads are sought beside it."""
+    options, folder = read_toml(path), Path(path).parent
+    try:
+        for key, value in options.items():
+            if check_known("key", key, known) in TEXT_KEYS and not isinstance(value, str):
+                raise InputError(f"{key} must be text in quotes, not {value!r}")
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    def beside(given: Any) -> Any:
+        if isinstance(given, list):
+            return list(map(beside, given))
+        if isinstance(given, dict):
+            return {name: beside(entry) for name, entry in given.items()}
+        if not isinstance(given, str):
+            raise InputError(f"{path}: expected a file's name or a recipe, not {given!r}")
+        return (
+            given if _is_recipe(given) and not (folder / given).is_file() else str(folder / given)
+        )
+
+    return options | {key: beside(options[key]) for key in ("graphs", "protocol") if key in options}
+
+
+def is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def load_graphs(world: World, given: Any, seed: int, reading: dict[str, Any]) -> dict[str, Graph]:
+    """Files, recipes or graph objects, in a list or by name. Each is held once a host."""
+    named = {str(name): given[name] for name in given} if isinstance(given, dict) else _name(given)
+    if not named:
+        raise InputError("name a graph: a file, or a recipe such as grid:nodes=400")
+    if not any(is_path(source) and not _is_recipe(source) for source in named.values()):
+        for option in reading.keys() - {"weight"}:
+            raise InputError(f"{option} applies to a graph file only")
+
+    graphs = {}
+    for name, source in named.items():
+        if not is_path(source):
+            graphs[name] = as_graph(source, reading.get("weight"))
+        elif not _is_recipe(source):
+            graphs[name] = once_a_host(world, partial(read_graph, source, **reading))
+        elif "weight" in reading:
+            raise InputError(f"weight does not apply to {source}, which has none")
+        else:
+            graphs[name] = once_a_host(world, partial(generate, source, seed=seed))
+    return graphs
+
+
+def _name(given: Any) -> dict[str, Any]:
+    """A file goes by its last part, so that a study can be resumed from another folder."""
+    sources = several(given)
+    names = [
+        Path(source).name if is_path(source) else f"graph {number}"
+        for number, source in enumerate(sources, 1)
+    ]
+    return {
+        name if names.count(name) == 1 else str(source): source
+        for name, source in zip(names, sources, strict=True)
+    }
+
+
+def _is_recipe(source: Any) -> bool:
+    if not isinstance(source, str) or os.path.isfile(source):  # noqa: PTH113
+        return False
+    family, _, options = source.partition(":")
+    return family in FAMILIES or "=" in options
+
+
+def load_protocols(given: Any) -> dict[str, type[Node]]:
+    """Classes, or `FILE.py:Class` texts, by the class's name."""
+    protocols: dict[str, type[Node]] = {}
+    for entry in several(given):
+        program = load_protocol(entry) if isinstance(entry, str) else entry
+        if not (isinstance(program, type) and issubclass(program, Node)):
+            raise InputError(f"a protocol must be a subclass of distsrc.Node, not {program!r}")
+        if program.__name__ in protocols:
+            raise InputError(f"two protocols are named {program.__name__}: rename one")
+        protocols[program.__name__] = program
+    return protocols
+
+
+def protocol_digest(given: Any) -> list[int]:
+    """A checksum of each protocol's code, where that can be had."""
+    digests = []
+    for entry in several(given):
+        with suppress(OSError, TypeError):
+            if isinstance(entry, str):
+                digests.append(zlib.crc32(Path(entry.rpartition(":")[0]).read_bytes()))
+            else:
+                digests.append(zlib.crc32(inspect.getsource(entry).encode()))
+    return digests
+
+
+def graph_digest(graph: Graph) -> int:
+    """A checksum of the edges and their weights."""
+    digest = 0
+    for array in graph.indptr, graph.indices, graph.weights:
+        digest = digest if array is None else zlib.crc32(array.data, digest)
+    return digest

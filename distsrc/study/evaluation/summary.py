@@ -1,0 +1,128 @@
+"""From trials to averages with 95% confidence intervals."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import isnan, nan, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distsrc.native.arrays import Floats
+from distsrc.result import Record
+
+Z = 1.959964  # the normal law's 97.5th percentile
+
+
+class Estimate(NamedTuple):
+    """A measured value and its interval. What could not be measured is NaN."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+
+    def __str__(self) -> str:
+        digits = 2 if self.value < 10 else 1 if self.value < 100 else 0
+        value, low, high = (f"{number:,.{digits}f}" for number in self)
+        return "-" if isnan(self.value) else value if isnan(self.low) else f"{value} [{low} {high}]"
+
+
+def rate(credits: Floats, trials: int = 0) -> Estimate:
+    """Wilson's interval. It errs on the wide side for fractional credits, which vary less.
+
+    Credits that are averages of more `trials` count for as many as their variance bears out.
+    """
+    count, share, variance = float(len(credits)), float(credits.mean()), float(credits.var())
+    if trials > count and variance:
+        count = min(trials, count * share * (1 - share) / variance)
+    middle = (count * share + Z**2 / 2) / (count + Z**2)
+    reach = Z * sqrt(count * share * (1 - share) + Z**2 / 4) / (count + Z**2)
+    return Estimate(
+        share, max(0.0, min(middle - reach, share)), min(1.0, max(middle + reach, share))
+    )
+
+
+def mean(values: Floats, least: float = 0.0) -> Estimate:
+    """Student's interval, cut off at the least value that is possible."""
+    from scipy.special import stdtrit
+
+    count, average = len(values), float(values.mean())
+    if count < 2:
+        return Estimate(average)
+    reach = float(stdtrit(count - 1, 0.975) * values.std(ddof=1)) / sqrt(count)
+    return Estimate(average, max(least, average - reach), average + reach)
+
+
+def median(values: Floats) -> Estimate:
+    """An interval between order statistics. Times need it: the first call may compile kernels."""
+    count, ordered = len(values), np.sort(values)
+    if count < 2:
+        return Estimate(float(ordered[0]))
+    outside = max(0, round((count - Z * sqrt(count)) / 2) - 1)
+    return Estimate(float(np.median(ordered)), *ordered[[outside, -1 - outside]].tolist())
+
+
+class Measure(NamedTuple):
+    column: str
+    estimator: Callable[..., Estimate]
+    title: str
+
+
+MEASURES = {
+    "hit_rate": Measure("hit", rate, "hit rate"),
+    "top_k": Measure("top_k", rate, "top-k"),
+    "hop_error": Measure("hop_error", mean, "hop error"),
+    "coverage": Measure("covered", rate, "coverage"),
+    "set_size": Measure("set_size", mean, "set size"),
+    "rounds": Measure("rounds", mean, "rounds"),
+    "id_messages": Measure("id_messages", mean, "ID messages"),
+    "envelopes": Measure("envelopes", mean, "envelopes"),
+    "seconds": Measure("seconds", median, "seconds"),
+}
+
+
+def summarize(rows: Iterable[Record], by: Sequence[str]) -> list[Record]:
+    """An entry for each combination of some columns, with each measure and its interval.
+
+    The same trial of a graph has the same seed under all settings, so where a group holds it
+    several times, those rows count as one observation.
+    """
+    entries = []
+    for key, group in grouped(rows, by).items():
+        statuses = [row["status"] for row in group]
+        entry = Record(zip(by, key, strict=True), trials=len(group))
+        entry |= {status: statuses.count(status) for status in ("undecided", "refused")}
+        _, units = np.unique([row["seed"] for row in group], return_inverse=True)
+        for name, (column, estimator, _) in MEASURES.items():
+            values = np.array([row[column] for row in group], np.float64)
+            known = ~np.isnan(values)
+            counts, sums = np.bincount(units[known]), np.bincount(units[known], values[known])
+            averages = sums[counts > 0] / counts[counts > 0]
+            pooled = {"trials": int(counts.sum())} if estimator is rate else {}
+            estimate = estimator(averages, **pooled) if known.any() else Estimate()
+            entry |= with_interval(name, estimate)
+        entries.append(entry)
+    return entries
+
+
+def with_interval(name: str, estimate: Estimate) -> dict[str, float | None]:
+    """An estimate as JSON takes it."""
+    numbers = (None if isnan(number) else number for number in estimate)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), numbers, strict=True))
+
+
+def estimate_of(entry: Mapping[str, Any], name: str) -> Estimate:
+    """The reverse of `with_interval`."""
+    numbers = (entry[key] for key in with_interval(name, Estimate()))
+    return Estimate(*(nan if number is None else number for number in numbers))
+
+
+def grouped(rows: Iterable[Record], by: Sequence[str]) -> dict[tuple[Any, ...], list[Record]]:
+    """Rows by their values in some columns, in order of first appearance."""
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for row in rows:
+        groups.setdefault(tuple(map(row.__getitem__, by)), []).append(row)
+    return groups
+
+
+def varying(rows: Sequence[Record], columns: Iterable[str]) -> list[str]:
+    """The columns that hold more than one value."""
+    return [column for column in columns if len(grouped(rows, [column])) > 1]

@@ -1,0 +1,71 @@
+import random
+
+import networkx as nx
+import pytest
+
+from distsrc.methods.detector import detect
+from distsrc.protocols.reference import ReverseInfection
+from tests.protocols.per_node import FAULT_MIXES, centers_by_networkx, check_reference, outbreak
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_twin_finds_the_jordan_centers(seed):
+    graph, infected = outbreak(seed)
+    result = detect(graph, infected, protocol=ReverseInfection, top=100)
+    assert (result.rounds, result.ranking) == centers_by_networkx(graph, infected)
+
+
+@pytest.mark.parametrize("mix", FAULT_MIXES, ids=lambda mix: "-".join(map(str, mix.values())))
+def test_the_flood_equals_its_twin_under_every_mix_of_faults(mix):
+    first = 4 * FAULT_MIXES.index(mix)
+    for seed in range(first, first + 4):
+        check_reference(*outbreak(seed), seed=seed, **mix)
+
+
+@pytest.mark.parametrize("count", [64, 65, 513])
+def test_they_are_equal_at_each_width_of_row(count):
+    graph = nx.barabasi_albert_graph(520, 2, seed=count)
+    check_reference(graph, range(count), loss=0.1, delay=1, crash=0.02, quorum=0.9)
+
+
+@pytest.mark.parametrize("resend", [False, True])
+def test_they_are_equal_under_a_schedule_a_round_limit_and_total_loss(resend):
+    endings = set()
+    for seed in range(8):
+        graph, infected = outbreak(seed)
+        chance = random.Random(seed)
+        schedule = {node: chance.randint(1, 4) for node in chance.sample(list(graph), 4)}
+        massacre = {"crash": 1, "crash_by": 2, "delay": 5}
+        for options in {"crash": schedule}, massacre, {"max_rounds": seed // 2}, {"loss": 1}:
+            endings.add(check_reference(graph, infected, resend=resend, **options).stopped)
+    assert endings == {"decided", "quiet", "round limit"}
+
+
+def test_a_quorum_is_not_raised_by_rounding():
+    assert 0.28 * 25 > 7
+    assert check_reference(nx.path_graph(25), range(25), quorum=0.28).radius == 3
+
+
+def test_a_lone_infected_node_decides_at_once():
+    flood = check_reference(nx.empty_graph(3), [1], loss=1, crash=1)
+    assert (flood.source, flood.rounds, flood.traffic.envelopes) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_twin_and_variants_on_several_ranks(on_ranks, ranks):
+    script = """
+        import networkx
+        from tests.protocols.per_node import FAULT_MIXES, check_reference, check_variant, outbreak
+
+        endings = set()
+        for seed, mix in enumerate(FAULT_MIXES, 100 * comm.size):
+            spread = {"comm": comm, "partition": "hash" if seed % 3 else "block"}
+            endings.add(check_reference(*outbreak(seed, 20), seed=seed, **mix, **spread).stopped)
+            if seed % 8 == 0:
+                check_variant(*outbreak(seed, 20), bandwidth=2, **spread)
+                check_variant(*outbreak(seed, 20), coordinator="none", **spread)
+        for variant in {"bandwidth": 1}, {"coordinator": "none"}:
+            check_variant(networkx.path_graph(2), [0, 1], comm=comm, **variant)
+        answer = sorted(endings)
+    """
+    assert on_ranks(ranks, script) == ["decided", "quiet"]
