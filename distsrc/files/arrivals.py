@@ -7,6 +7,7 @@ import numpy as np
 
 from distsrc.errors import check_choice
 from distsrc.files.input_file import FilePath, shown
+from distsrc.files.options import TIME_UNITS
 from distsrc.files.tables import Table, node_table
 from distsrc.files.text.dates import is_date, read_dates
 from distsrc.files.text.decimals import is_number, read_numbers
@@ -16,7 +17,6 @@ from distsrc.native.arrays import Floats
 from distsrc.notices import counted
 from distsrc.observations.records import Arrivals
 
-TIME_UNITS = "milliseconds", "seconds", "minutes", "hours", "days", "weeks"
 HEADINGS = {
     "time": "time times arrivaltime arrival infectiontime timestamp datetime t day days hours",
     "from": "from fromnode reachedfrom infectedby sender direction",
@@ -76,6 +76,7 @@ def read_arrivals(path: FilePath, graph: GraphLike, *, time_unit: str | None = N
             lines=table.rows.lines.tolist(),
             epoch=epoch,
             unit=unit if epoch else None,
+            unit_assumed=bool(epoch and not time_unit),
         )
 
 

@@ -34,7 +34,7 @@ def read_snapshot(path: FilePath, graph: GraphLike) -> Snapshot:
     ...     path = pathlib.Path(folder, "cases.csv")
     ...     _ = path.write_text("Node;State\n0;I\n1;recovered\n2;S\n")
     ...     read_snapshot(path, networkx.path_graph(3))
-    Snapshot(infected=[0], recovered=[1])
+    Snapshot(infected=[0], recovered=[1], susceptible=[])
     """
     headings = "state status compartment sirstate nodestate infectionstatus infected isinfected"
     with node_table(path, as_graph(graph), state=headings) as table:

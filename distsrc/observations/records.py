@@ -1,6 +1,6 @@
-"""What was seen of an outbreak, as the files give it and the estimators take it."""
+"""What was seen of an outbreak, by label, as the readers and the simulators give it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from distsrc.graph.labels import Label
@@ -9,10 +9,20 @@ from distsrc.native.arrays import Floats
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The nodes that were infected at one moment, and any known to have recovered."""
+    """The nodes that were infected at one moment, and what is known of others.
+
+    Attributes
+    ----------
+    susceptible
+        Nodes that never were infected, and so are not the source.
+    left_aside
+        What else the file held, in words that a result repeats.
+    """
 
     infected: list[Label]
-    recovered: list[Label]
+    recovered: list[Label] = field(default_factory=list)
+    susceptible: list[Label] = field(default_factory=list)
+    left_aside: list[str] = field(default_factory=list, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,10 @@ class Arrivals:
         Where the rows were read, for messages.
     epoch, unit
         For times that were dates: the moment of time 0, and the unit, such as `"days"`.
+    unit_assumed
+        Whether that unit is only the default, so that a delay's mean may be meant in another.
+    left_aside
+        What else the file held, in words that a result repeats.
     """
 
     sensors: list[Label]
@@ -41,3 +55,5 @@ class Arrivals:
     lines: list[int] | None = None
     epoch: datetime | None = None
     unit: str | None = None
+    unit_assumed: bool = False
+    left_aside: list[str] = field(default_factory=list)
