@@ -11,14 +11,20 @@ class InputError(ValueError):
 
 
 class NodeError(RuntimeError):
-    """A node's program raised an exception, which is the cause of this one."""
+    """A node's program raised an exception, which is the cause of this one.
+
+    On the other ranks it has no cause, and a note holds the traceback instead.
+    """
 
 
 def describe_failure(error: BaseException) -> str:
     """A traceback. A node's is of the user's code alone, since our frames tell them nothing."""
-    if isinstance(error, NodeError) and error.__cause__:
-        return f"{''.join(format_exception(error.__cause__))}distsrc: {error}\n"
-    return "".join(format_exception(error))
+    if not isinstance(error, NodeError):
+        return "".join(format_exception(error))
+    cause = (
+        format_exception(error.__cause__) if error.__cause__ else getattr(error, "__notes__", [])
+    )
+    return f"{''.join(cause)}distsrc: {error}\n"
 
 
 def check_probability(name: str, value: float) -> float:

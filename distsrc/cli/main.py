@@ -69,7 +69,7 @@ def main() -> None:
         if rank == 0:
             error.show()
     except NodeError as error:
-        sys.exit(describe_failure(error).rstrip())
+        sys.exit(1 if rank else describe_failure(error).rstrip())
     except InputError as error:
         if rank == 0:
             print(f"distsrc: {printable(str(error))}", file=sys.stderr)

@@ -11,25 +11,26 @@ from distsrc.engine.partition import make_partition
 from distsrc.engine.shard import whole_shard
 from distsrc.engine.sharding import cut_shard
 from distsrc.errors import InputError
-from distsrc.methods.job import Job
+from distsrc.graph.graph import Graph
 from distsrc.native.arrays import Array, Ints
 from distsrc.notices import Progress
 from distsrc.parallel.memory import Memory, budget, format_size
-from distsrc.parallel.world import Costs
+from distsrc.parallel.world import Costs, World
 from distsrc.result import Standings, rank
 
 LARGEST_PIECE = 2**19  # bytes; a piece that stays in cache is packed, sent and used at its speed
 BUFFER_SHARE = 8  # the pieces in transit take at most this fraction of the memory
 
-Stop = Literal["decided", "finished", "quiet", "round limit"]
+Stop = Literal["decided", "finished", "quiet", "round limit", "failed"]
 
 
 class Status(NamedTuple):
-    """What a shard has to say after a round. The coordinator hears only the first three."""
+    """What a shard has to say after a round. The coordinator hears only the flags."""
 
     claimed: bool  # a node here claims to be the source
     busy: bool  # something here may still change: mail to send or in flight, a timer set
     waiting: bool = True  # False once this shard has all that it wants from the run
+    failed: bool = False  # a node's program raised an exception
     active: int = 0  # the nodes that sent in this round
     id_messages: int = 0
     envelopes: int = 0
@@ -71,7 +72,7 @@ COST_COLUMNS = ("run", "round", "compute", "exchange", "wait", "work", "bytes")
 
 
 class Engine:
-    """A job's graph, cut into one shard a rank, on which protocols run. All of it is collective.
+    """A graph, cut into one shard a rank, on which protocols run. All of it is collective.
 
     Attributes
     ----------
@@ -83,25 +84,25 @@ class Engine:
         What progress lines say before the round.
     """
 
-    def __init__(self, job: Job, partition: str | None = None, memory: Memory = None) -> None:
-        self.world = world = job.world
-        self.graph = job.graph
+    def __init__(
+        self, graph: Graph, world: World, partition: str | None = None, memory: Memory = None
+    ) -> None:
+        self.graph, self.world = graph, world
         self.memory = budget(memory, world)
         self._costs = array("d")
         self._runs = 0
         self.stage = ""
         self._progress = Progress()
         self._exchange = None
-        with job.timing("partition"):
-            chosen = make_partition(job.graph, partition, world)
-            with world.agreement():
-                self.shard, peers = (
-                    (whole_shard(job.graph), [])
-                    if world.size == 1
-                    else cut_shard(job.graph, chosen, world.rank)
-                )
-            sizes = np.array([self.shard.size, len(self.shard.borders.seats), len(peers)])
-            self.largest_shard, self.most_seats, most_peers = world.reduce(sizes, "max").tolist()
+        chosen = make_partition(graph, partition, world)
+        with world.agreement():
+            self.shard, peers = (
+                (whole_shard(graph), [])
+                if world.size == 1
+                else cut_shard(graph, chosen, world.rank)
+            )
+        sizes = np.array([self.shard.size, len(self.shard.borders.seats), len(peers)])
+        self.largest_shard, self.most_seats, most_peers = world.reduce(sizes, "max").tolist()
         if most_peers:
             from distsrc.parallel.exchange import Exchange  # which needs an MPI library
 
@@ -148,8 +149,10 @@ class Engine:
             status = protocol.step(round)
 
     def _poll(self, status: Status) -> Stop | None:
-        """The coordinator's part in a round: one reduction of three flags."""
-        claimed, busy, waiting = self.world.any(status[:3])
+        """The coordinator's part in a round: one reduction of a few flags."""
+        claimed, busy, waiting, failed = self.world.any(status[:4])
+        if failed:
+            return "failed"
         if claimed:
             return "decided"
         if not waiting:

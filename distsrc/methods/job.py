@@ -12,11 +12,12 @@ import numba
 import numpy as np
 
 from distsrc import __version__
+from distsrc.engine.rounds import Engine
 from distsrc.errors import InputError, check_count
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.native.arrays import Array
 from distsrc.parallel.collective import collective
-from distsrc.parallel.memory import peak_memory
+from distsrc.parallel.memory import Memory, peak_memory
 from distsrc.parallel.world import Comm, World
 from distsrc.result import Record, Result, Standings
 
@@ -44,6 +45,10 @@ class Job:
         started = perf_counter()
         yield
         self._seconds[phase] += perf_counter() - started
+
+    def engine(self, partition: str | None, memory: Memory) -> Engine:
+        with self.timing("partition"):
+            return Engine(self.graph, self.world, partition, memory)
 
     def check_agreed(self, observed: Array) -> None:
         """Refuse a call to which the ranks passed different arguments. Collective."""

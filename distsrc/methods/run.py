@@ -10,7 +10,6 @@ from distsrc.engine.network.faults import Crash, Faults
 from distsrc.engine.nodes.interpreter import Programs
 from distsrc.engine.nodes.node import Node
 from distsrc.engine.records import ProtocolResult, Wanted, by_node, describe_run
-from distsrc.engine.rounds import Engine
 from distsrc.errors import InputError, check_count
 from distsrc.graph.adapters import GraphLike
 from distsrc.graph.labels import Label
@@ -130,9 +129,9 @@ def run(
         settings = {"node_count": node_count, "loss": loss, "delay": delay, **deepcopy(settings)}
         holders = job.graph.nodes_of(inputs)
 
-        engine = Engine(job, partition, memory)
+        engine = job.engine(partition, memory)
         programs = Programs(engine, protocol, holders, list(inputs.values()), faults, settings)
-        rounds, stopped, log = engine.run(programs, limit)
+        rounds, stopped, log = programs.run(limit)
         if stopped == "round limit" and max_rounds is None:
             notice(f"{name} was stopped after {limit:,} rounds; raise --max-rounds to let it go on")
         return job.result(

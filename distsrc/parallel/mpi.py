@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 from mpi4py import MPI
 
-from distsrc.errors import InputError, describe_failure
+from distsrc.errors import InputError, NodeError, describe_failure
 from distsrc.native.arrays import CACHE_LINE, Array, offsets_of
 from distsrc.notices import muted
 from distsrc.parallel.world import Comm, Costs, Reduction, World
@@ -144,6 +144,9 @@ def joined(comm: Comm) -> Iterator[World]:
     except InputError as error:
         if not _everyone_failed(channels.failures):
             _abort(world, f"distsrc: on rank {world.rank}: {error}\n", status=2)
+        _free_windows(world)
+        raise
+    except NodeError:  # which the engine raises on all ranks at once
         _free_windows(world)
         raise
     except BaseException as error:

@@ -72,7 +72,7 @@ def flood_with_bandwidth(
     """The unlimited flood's answer, with at most `bandwidth` IDs on a link in a round."""
     settings = {"observed": len(infected), "bandwidth": bandwidth}
     programs = infect(engine, PipelinedFlood, infected, BYTES_PER_ID, **settings)
-    run = engine.run(programs, max_rounds)
+    run = programs.run(max_rounds)
     standings, radius = {}, None
     if run.stopped == "quiet":
         for local, node in enumerate(programs.nodes):

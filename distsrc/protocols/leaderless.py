@@ -167,7 +167,7 @@ def flood_without_coordinator(
 ) -> LeaderlessResult:
     """Run until every node has halted, and report the verdict that they hold."""
     programs = infect(engine, LeaderlessFlood, infected, BYTES_PER_ID)
-    run = engine.run(programs, max_rounds)
+    run = programs.run(max_rounds)
     informed = {local: node for local, node in enumerate(programs.nodes) if node.verdict}
     verdict = None
     if run.stopped == "quiet":

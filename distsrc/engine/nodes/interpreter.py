@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from numbers import Integral, Real
-from typing import Any, Generic, NoReturn, TypeVar
+from traceback import format_exception
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from distsrc.engine.network.faults import Faults
 from distsrc.engine.nodes.mail import Post
 from distsrc.engine.nodes.node import Inbox, Node
+from distsrc.engine.nodes.payloads import decode, encode
 from distsrc.engine.records import Table, Wanted, nearest_nodes, node_table
-from distsrc.engine.rounds import Engine, Status
+from distsrc.engine.rounds import Engine, Run, Status
 from distsrc.errors import NodeError, check_count
 from distsrc.graph.labels import Label
 from distsrc.native.arrays import Array, Ints
@@ -59,11 +61,19 @@ class Programs(Generic[Program]):
         self._timers: defaultdict[int, set[int]] = defaultdict(set)
         self._crash_rounds = self.post.crash_rounds.data
         self._program = program
+        self._failure: tuple[int, BaseException] | None = None  # the first node's that raised
         places, own = self.shard.locate(holders)
         self._inputs = {
             local: deepcopy(inputs[place])
             for place, local in zip(places.tolist(), own.tolist(), strict=True)
         }
+
+    def run(self, max_rounds: int | None) -> Run:
+        """Step the programs on the engine. Collective."""
+        run = self.engine.run(self, max_rounds)
+        if run.stopped == "failed":
+            self._raise_failure()
+        return run
 
     def start(self) -> Status:
         # A node starts as soon as it is made, so Python gives later ones room for that state.
@@ -78,6 +88,7 @@ class Programs(Generic[Program]):
                 node.start()
             except FAILURES as error:
                 self._fail(local, error)
+                break
             self.nodes.append(node)
         return self._status()
 
@@ -104,17 +115,35 @@ class Programs(Generic[Program]):
                 nodes[local].receive(inbox)
             except FAILURES as error:
                 self._fail(local, error)
+                break
 
     def _status(self, active: int = 0, ids: int = 0, envelopes: int = 0, lost: int = 0) -> Status:
         busy = bool(self.post.addresses or self.post.in_flight or self._timers)
         counts = active, ids, envelopes, lost, self.most_ids, envelopes
-        return Status(bool(self.claims), busy, True, *counts)
+        return Status(bool(self.claims), busy, True, bool(self._failure), *counts)
 
-    def _fail(self, local: int, error: BaseException) -> NoReturn:
-        label = self.post.labels[local]
-        raise NodeError(
-            f"node {label!r} failed in round {self.round}: {type(error).__name__}: {error}"
-        ) from error
+    def _fail(self, local: int, error: BaseException) -> None:
+        if not self._failure or local < self._failure[0]:
+            self._failure = local, error
+
+    def _raise_failure(self) -> None:
+        """Raise on every rank the failure of the lowest node, if there is one. Collective.
+
+        Aborting the job from one rank would leave its exit status to a race in the launcher.
+        """
+        ours = cause = None
+        if self._failure:
+            local, cause = self._failure
+            label, what = self.post.labels[local], f"{type(cause).__name__}: {cause}"
+            message = f"node {label!r} failed in round {self.round}: {what}"
+            texts = message, "".join(format_exception(cause))
+            ours = [int(self.shard.nodes[local]), *(encode(text) for text in texts)]
+        if first := min(filter(None, self.engine.world.gather(ours)), default=None):
+            error = NodeError(decode(first[1]))
+            if first == ours:
+                raise error from cause
+            error.add_note(decode(first[2]))
+            raise error
 
     def set_timer(self, local: int, after: int) -> None:
         if type(after) is not int or after < 1:
@@ -139,13 +168,15 @@ class Programs(Generic[Program]):
         return f"{self.post.links.seed} {self.shard.nodes[local]}"
 
     def ask(self, question: Callable[[Program], Any]) -> list[Any]:
-        """Each own node's answer, once the run is over."""
+        """Each own node's answer, once the run is over. Collective."""
         answers = []
         for node in self.nodes:
             try:
                 answers.append(question(node))
             except FAILURES as error:
                 self._fail(node._local_number, error)
+                break
+        self._raise_failure()
         return answers
 
     def elect(self, scores: Mapping[int, float], top: int) -> Standings:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from distsrc.engine.rounds import Engine
 from distsrc.graph.adapters import GraphLike
 from distsrc.graph.labels import Label
 from distsrc.methods.job import start_job
@@ -38,7 +37,7 @@ def closeness_center(
     with start_job("closeness-center", graph, comm, top, partition=partition, memory=memory) as job:
         origins = infected_nodes(job.graph, infected)
         job.check_agreed(origins)
-        floods, rounds = Floods(Engine(job, partition, memory)), FIRST_ROUNDS
+        floods, rounds = Floods(job.engine(partition, memory)), FIRST_ROUNDS
         while (standings := _leaders_within(floods, origins, rounds, job.top)) is None:
             rounds *= 4
         return job.result(Result, standings)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from distsrc.engine.records import Wanted, describe_run
-from distsrc.engine.rounds import Engine
 from distsrc.graph.adapters import GraphLike
 from distsrc.graph.labels import Label
 from distsrc.methods.job import start_job
@@ -45,7 +44,7 @@ def jordan_center(
     with start_job("jordan-center", graph, comm, top, partition=partition, memory=memory) as job:
         origins = infected_nodes(job.graph, infected)
         job.check_agreed(origins)
-        floods = Floods(Engine(job, partition, memory))
+        floods = Floods(job.engine(partition, memory))
         standings, fields = verdict(floods.engine, _find_centers(floods, origins), job.top)
         fields |= describe_run(floods.engine, np.concatenate(floods.logs), profile=profile)
         rounds = sum(len(log) - 1 for log in floods.logs)

@@ -10,7 +10,6 @@ import numpy as np
 
 from distsrc.engine.network.faults import Crash, Faults
 from distsrc.engine.records import Table, Wanted, describe_run, save
-from distsrc.engine.rounds import Engine
 from distsrc.errors import InputError, check_choice, check_count, check_positive, check_probability
 from distsrc.graph.adapters import GraphLike
 from distsrc.graph.labels import Label
@@ -125,7 +124,7 @@ def reverse_infection(
         origins = infected_nodes(job.graph, infected)
         job.check_agreed(origins)
         named = None if receipts_of is None else np.unique(job.graph.nodes_of(receipts_of))
-        engine = Engine(job, partition, memory)
+        engine = job.engine(partition, memory)
 
         shared: dict[str, Any] = {
             "max_rounds": max_rounds,

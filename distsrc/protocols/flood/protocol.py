@@ -149,4 +149,5 @@ class Flood:
             watch.record(self.senders, space.held, round)
         claimed = self.goal is not None and most >= self.goal
         waiting = self.goal is not None or not watch or watch.missing > 0
-        return Status(claimed, count > 0, waiting, *sent, self.dropped, self.most_ids, self.work)
+        counts = *sent, self.dropped, self.most_ids, self.work
+        return Status(claimed, count > 0, waiting, False, *counts)
