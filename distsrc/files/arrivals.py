@@ -54,16 +54,14 @@ def read_arrivals(path: FilePath, graph: GraphLike, *, time_unit: str | None = N
     """
     unit = check_choice("time_unit", time_unit or "days", TIME_UNITS)
     with node_table(path, as_graph(graph), **HEADINGS) as table:
-        source, sensors = table.rows.source, table.labels()
+        file, sensors = table.rows.file, table.labels()
         if not sensors:
-            raise source.error("no sensor is listed")
+            raise file.error("no sensor is listed")
         times, epoch = _times(table, unit)
         if time_unit and not epoch:
-            raise source.error("--time-unit is for dates, and these times are numbers")
+            raise file.error("--time-unit is for dates, and these times are numbers")
         if unused := table.unused_headings():
-            source.remark(
-                f"unused: {shown(', '.join(unused))} (a column 'cascade' groups the rows)"
-            )
+            file.remark(f"unused: {shown(', '.join(unused))} (a column 'cascade' groups the rows)")
         cascades = table.strings("cascade") if "cascade" in table.places else []
         if any(cascades) and not all(cascades):
             raise table.rows.error(cascades.index(""), "the cascade is empty, unlike others")
@@ -72,7 +70,7 @@ def read_arrivals(path: FilePath, graph: GraphLike, *, time_unit: str | None = N
             times,
             senders=_senders(table) if "from" in table.places else None,
             cascades=cascades if any(cascades) else None,
-            path=source.path,
+            path=file.path,
             lines=table.rows.lines.tolist(),
             epoch=epoch,
             unit=unit if epoch else None,
@@ -84,15 +82,15 @@ def _times(table: Table, unit: str) -> tuple[Floats, datetime | None]:
     """Each row's time, NaN where it has none, and for dates the moment of time 0."""
     column = "date" if "date" in table.places and "time" not in table.places else "time"
     table.require(column)
-    texts, source = table.strings(column), table.rows.source
+    texts, file = table.strings(column), table.rows.file
     if column == "time" and "date" in table.places and _CLOCK.fullmatch(max(texts)):
         days = table.strings("date")
         texts = [f"{day} {clock}".strip() for day, clock in zip(days, texts, strict=True)]
     if marks := [text for text in texts if text in NOT_AVAILABLE]:
-        source.remark(f"read {counted(len(marks), 'time')} of {marks[0]!r} as not reached")
+        file.remark(f"read {counted(len(marks), 'time')} of {marks[0]!r} as not reached")
     reached = [row for row, text in enumerate(texts) if text and text not in NOT_AVAILABLE]
     if not reached:
-        raise source.error("no sensor was reached: every time is empty")
+        raise file.error("no sensor was reached: every time is empty")
 
     times, texts = np.full(len(texts), np.nan), [texts[row] for row in reached]
     compact = all(map(_COMPACT_DATE.fullmatch, texts))
@@ -108,7 +106,7 @@ def _times(table: Table, unit: str) -> tuple[Floats, datetime | None]:
             "2020-03-14 09:30; leave it empty for a sensor that was not reached",
         )
     if compact:
-        source.remark(
+        file.remark(
             f"times like {texts[0]} were read as numbers (call the column 'date' for dates)"
         )
     times[reached] = read_numbers(table.rows, table.cells(column)[reached], "time")

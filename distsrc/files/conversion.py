@@ -12,7 +12,7 @@ from distsrc.result import Record
 
 
 def convert(
-    source: FilePath,
+    path: FilePath,
     output: FilePath,
     *,
     weight: str | bool | None = None,
@@ -29,12 +29,12 @@ def convert(
         raise InputError(f"--partition and --parts apply only to a {SUFFIX} file")
     if not Path(output).absolute().parent.is_dir():  # say so now, not after METIS
         raise InputError(f"cannot write {output}: its folder does not exist")
-    graph = read_graph(source, weight=weight, **reading)
+    graph = read_graph(path, weight=weight, **reading)
     if isinstance(graph, StoredGraph):
         if graph.stores_weights:
             weight = graph.weight_name or True
-            graph = open_stored(source, weight)
-    elif Path(output).exists() and Path(output).samefile(source):
+            graph = open_stored(path, weight)
+    elif Path(output).exists() and Path(output).samefile(path):
         raise InputError(f"cannot write {output}: it is the file that is being converted")
 
     made = Record(

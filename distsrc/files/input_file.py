@@ -28,7 +28,7 @@ COMPRESSIONS = {
 }
 
 
-class Source:
+class InputFile:
     """A file's contents, with the name to blame and the remarks that will make one notice."""
 
     def __init__(self, path: FilePath, raw: bytes) -> None:
@@ -81,17 +81,17 @@ class Source:
 
 
 @contextmanager
-def reading(path: FilePath, limit: int) -> Iterator[Source]:
+def reading(path: FilePath, limit: int) -> Iterator[InputFile]:
     """Load a file of at most `limit` bytes. If the block succeeds, give its remarks as a notice."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the path of a file, not {type(path).__name__}")
     try:
-        source = Source(path, _unpacked(path, _load(path, limit), limit))
-        yield source
+        file = InputFile(path, _unpacked(path, _load(path, limit), limit))
+        yield file
     except MemoryError:
         raise InputError(f"{path}: too large for this machine's memory") from None
-    if source.remarks:
-        notice(f"{path}: {'; '.join(source.remarks)}")
+    if file.remarks:
+        notice(f"{path}: {'; '.join(file.remarks)}")
 
 
 def inner_suffix(path: FilePath) -> str:

@@ -11,6 +11,11 @@ GRAPH_OPTIONS = section(
     Option(
         "columns", text("A,B"), "An edge table's endpoint columns, by name or by number from 1."
     ),
+    Option(
+        "missing",
+        text("CODE"),
+        "A code that means no node, or never, such as NA or -1. With none, every value is real.",
+    ),
 )
 
 _TIME_UNIT = Option(
@@ -20,6 +25,7 @@ _TIME_UNIT = Option(
 )
 
 # Of `read_snapshot` and `read_arrivals`, by the option that names the file.
+# Both also take `missing`.
 OBSERVATION_OPTIONS: dict[str, tuple[Option, ...]] = {
     "infected": (),
     "arrivals": section("Reading the observations", _TIME_UNIT),

@@ -71,15 +71,15 @@ def cut_parts(graph: Graph, choice: FilePath | None = None, count: int | None = 
 
 def _read_parts(path: FilePath, node_count: int) -> Ints:
     """A part's number, from 0, on a line for each node in label order, as `gpmetis` writes."""
-    with reading(path, limit=MIB + 16 * node_count) as source:
-        text = source.text.rstrip()
+    with reading(path, limit=MIB + 16 * node_count) as file:
+        text = file.text.rstrip()
         if bad := _NOT_A_PART.search(text):
             cause = f"expected a part's number, from 0, not {shown(bad[0].decode().strip())}"
-            raise source.error(cause, source.line_at(bad.start()))
+            raise file.error(cause, file.line_at(bad.start()))
         parts: Ints = np.fromstring(text, np.int32, sep=" ")
         if len(parts) != node_count:
             lines, nodes = counted(len(parts), "line"), counted(node_count, "node")
-            raise source.error(f"{lines} for {nodes}; give each node a line, in label order")
+            raise file.error(f"{lines} for {nodes}; give each node a line, in label order")
         if parts.max() >= MAX_PARTS:
-            raise source.error(f"parts go up to {MAX_PARTS - 1}", int(parts.argmax()) + 1)
+            raise file.error(f"parts go up to {MAX_PARTS - 1}", int(parts.argmax()) + 1)
         return parts

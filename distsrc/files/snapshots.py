@@ -47,14 +47,14 @@ def read_snapshot(path: FilePath, graph: GraphLike) -> Snapshot:
             [label for label, state in state_of.items() if state == wanted] for wanted in "IR"
         )
         if not infected:
-            raise table.rows.source.error("no infected node is listed")
+            raise table.rows.file.error("no infected node is listed")
         return Snapshot(infected, recovered)
 
 
 def _states(table: Table) -> list[str]:
     if "state" not in table.places:
         if unused := table.unused_headings():
-            table.rows.source.remark(
+            table.rows.file.remark(
                 f"no column is called 'state', so every row counts as infected and "
                 f"{shown(', '.join(unused))} is unused"
             )

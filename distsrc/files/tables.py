@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.input_file import MIB, FilePath, Source, reading, shown
+from distsrc.files.input_file import MIB, FilePath, InputFile, reading, shown
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import (
     BLANKS,
@@ -83,7 +83,7 @@ class Table:
             found = (
                 f"the header is {shown(', '.join(self.header))}" if self.header else "it has one"
             )
-            raise self.rows.source.error(f"expected the columns 'node' and {column!r}, but {found}")
+            raise self.rows.file.error(f"expected the columns 'node' and {column!r}, but {found}")
 
     def unused_headings(self) -> list[str]:
         used = self.places.values()
@@ -98,12 +98,12 @@ def node_table(path: FilePath, graph: Graph, **headings: str) -> Iterator[Table]
     header, the columns are taken in that order.
     """
     wanted = {name: words.split() for name, words in {"node": NODE_HEADINGS, **headings}.items()}
-    with reading(path, MAX_BYTES) as source:
-        samples = samples_of(source)
-        if not source.is_workbook:  # a list's labels may hold any separator
-            samples.insert(0, split_rows(source, WHOLE_LINES, sample=True))
+    with reading(path, MAX_BYTES) as file:
+        samples = samples_of(file)
+        if not file.is_workbook:  # a list's labels may hold any separator
+            samples.insert(0, split_rows(file, WHOLE_LINES, sample=True))
         layouts = [_layout(graph, sample, wanted) for sample in samples]
-        yield _table(graph, source, max(layouts, key=lambda layout: _merit(graph, layout)))
+        yield _table(graph, file, max(layouts, key=lambda layout: _merit(graph, layout)))
 
 
 def _layout(graph: Graph, sample: Rows, wanted: Mapping[str, Sequence[str]]) -> _Layout:
@@ -157,9 +157,9 @@ def _merit(graph: Graph, layout: _Layout) -> tuple[int, int]:
     return int(max(map(np.sum, found))), 0 if layout.header is None else len(layout.places)
 
 
-def _table(graph: Graph, source: Source, layout: _Layout) -> Table:
+def _table(graph: Graph, file: InputFile, layout: _Layout) -> Table:
     sample, row, places = layout
-    rows, header = split_rows(source, sample.separator), []
+    rows, header = split_rows(file, sample.separator), []
     if len(sample):
         rows = rows[rows.lines >= sample.lines[0]]  # past a line `sep=;`
     if row is not None:
@@ -171,7 +171,7 @@ def _table(graph: Graph, source: Source, layout: _Layout) -> Table:
             if plain[place] and plain.count(plain[place]) > 1:
                 raise sample.error(row, f"two columns are called {shown(header[place])}")
         if header == ["node"] and graph.find(header)[0] != MISSING:
-            source.remark(f"line {sample.lines[row]} was read as a header, not as the node 'node'")
+            file.remark(f"line {sample.lines[row]} was read as a header, not as the node 'node'")
     rows = rows[~_is_comment(graph, rows, places["node"])]
     rows.refuse(
         rows.widths > (len(header) or len(places)),

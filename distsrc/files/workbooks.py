@@ -7,17 +7,17 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from distsrc.files.input_file import MIB, Source, unpacking_limit
+from distsrc.files.input_file import MIB, InputFile, unpacking_limit
 
 MAX_SHEET_BYTES = 1024 * MIB
 
 
-def workbook_as_csv(source: Source) -> bytes:
+def workbook_as_csv(file: InputFile) -> bytes:
     """The first visible sheet with several rows, a line for each row."""
     try:
-        rows = _first_sheet(source)
+        rows = _first_sheet(file)
     except Exception as error:  # each layer of a workbook has its own kinds
-        raise source.error(
+        raise file.error(
             f"cannot be read as a workbook ({error}); unpack it if it is a zip archive"
         ) from None
     text = StringIO()
@@ -25,12 +25,12 @@ def workbook_as_csv(source: Source) -> bytes:
     return text.getvalue().encode()
 
 
-def _first_sheet(source: Source) -> list[list[Any]]:
-    file = BytesIO(source.raw)
-    limit = unpacking_limit(len(source.raw), MAX_SHEET_BYTES)
-    if is_zipfile(file) and sum(part.file_size for part in ZipFile(file).infolist()) > limit:
+def _first_sheet(file: InputFile) -> list[list[Any]]:
+    archive = BytesIO(file.raw)
+    limit = unpacking_limit(len(file.raw), MAX_SHEET_BYTES)
+    if is_zipfile(archive) and sum(part.file_size for part in ZipFile(archive).infolist()) > limit:
         raise ValueError(f"it unpacks to more than the limit of {limit // MIB:,} MiB")
-    workbook = CalamineWorkbook.from_filelike(BytesIO(source.raw))
+    workbook = CalamineWorkbook.from_filelike(BytesIO(file.raw))
     sheets = [
         workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
@@ -41,8 +41,8 @@ def _first_sheet(source: Source) -> list[list[Any]]:
         return []
     chosen = max(sheets, key=lambda sheet: sheet.height > 1)  # not a cover with just a title
     if len(sheets) > 1:
-        source.remark(f"only the sheet {chosen.name!r} was read")
-        source.advice = f" (in the sheet {chosen.name!r}, the only one that was read)"
+        file.remark(f"only the sheet {chosen.name!r} was read")
+        file.advice = f" (in the sheet {chosen.name!r}, the only one that was read)"
     return chosen.to_python(skip_empty_area=False, preserve_errors=True)
 
 

@@ -18,7 +18,7 @@ from distsrc.files.graphs import (
 )
 from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
 from distsrc.files.graphs.edges import table as edge_table
-from distsrc.files.input_file import HEAD, MIB, FilePath, Source, inner_suffix, reading
+from distsrc.files.input_file import HEAD, MIB, FilePath, InputFile, inner_suffix, reading
 from distsrc.files.output import WORKBOOK_SUFFIXES, write_blocks
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
@@ -31,7 +31,7 @@ MAX_BYTES = 16 * 1024 * MIB
 class Format(NamedTuple):
     """`signature` is what the start of such a file matches, in lower case, and no other's."""
 
-    read: Callable[[Source, Weight], Graph]
+    read: Callable[[InputFile, Weight], Graph]
     suffixes: str
     signature: bytes | None = None
     write: Callable[[Graph, str], Iterator[bytes]] | None = None
@@ -105,20 +105,18 @@ def read_graph(
         if ends:
             raise InputError(f"{path}: --columns is for edge tables, and this file is {STORED}")
         return stored.open_stored(path, weight)
-    with reading(path, MAX_BYTES) as source:
-        format = format or _guess_format(source, bool(ends))
+    with reading(path, MAX_BYTES) as file:
+        format = format or _guess_format(file, bool(ends))
         if ends and format != "edges":
-            raise source.error(f"--columns is for edge tables, and this file is {format}")
-        graph = (
-            edge_table.read(source, wanted, ends) if ends else FORMATS[format].read(source, wanted)
-        )
+            raise file.error(f"--columns is for edge tables, and this file is {format}")
+        graph = edge_table.read(file, wanted, ends) if ends else FORMATS[format].read(file, wanted)
         if not graph.node_count:
-            raise source.error("there are no nodes in the file")
+            raise file.error("there are no nodes in the file")
         counts = zip(graph.dropped, ("repeated or reverse edge", "self-loop"), strict=True)
         if dropped := " and ".join(counted(count, noun) for count, noun in counts if count):
             lonely = graph.dropped.self_loops and not graph.degrees.all()  # as tables list them
             kept = " (nodes that have no other edge are kept)" if lonely else ""
-            source.remarks.insert(0, f"dropped {dropped}{kept}")
+            file.remarks.insert(0, f"dropped {dropped}{kept}")
     return graph
 
 
@@ -149,27 +147,27 @@ def _format_of(suffix: str) -> str | None:
     return next((name for name, kind in FORMATS.items() if suffix in kind.suffixes.split()), None)
 
 
-def _guess_format(source: Source, has_columns: bool) -> str:
-    named = _format_of(source.suffix)
+def _guess_format(file: InputFile, has_columns: bool) -> str:
+    named = _format_of(file.suffix)
     if named in ("graphml", "gexf"):  # XML declares its own encoding, so leave the bytes alone
         return named
-    head = source.text[:HEAD].lower()
+    head = file.text[:HEAD].lower()
     for name, kind in FORMATS.items():
         if kind.signature and re.match(kind.signature, head, re.DOTALL):
             return name
     if re.match(rb"\s*<(!doctype html|html)", head):
-        raise source.error("this is a web page, not a graph; download the raw file")
+        raise file.error("this is a web page, not a graph; download the raw file")
     if head.startswith(b"version https://git-lfs"):
-        raise source.error("this is a Git LFS pointer, not a graph; fetch the file itself")
+        raise file.error("this is a Git LFS pointer, not a graph; fetch the file itself")
     is_json = re.match(rb'\s*(\{\s*"|\[\s*[\[{])', head)
-    if is_json or source.suffix in FOREIGN_SUFFIXES.split():
-        raise source.error(
-            f"{'JSON' if is_json else source.suffix} is not a format that is read; "
+    if is_json or file.suffix in FOREIGN_SUFFIXES.split():
+        raise file.error(
+            f"{'JSON' if is_json else file.suffix} is not a format that is read; "
             f"convert the file, or name its --format ({', '.join(FORMATS)})"
         )
     if named in ("metis", "dimacs"):  # names that plain edge lists are given too
-        source.advice = f" (read as {named} by its name; for an edge list, add --format edges)"
-    return named or ("metis" if not has_columns and metis.fits(source) else "edges")
+        file.advice = f" (read as {named} by its name; for an edge list, add --format edges)"
+    return named or ("metis" if not has_columns and metis.fits(file) else "edges")
 
 
 def _column_pair(columns: str | Sequence[str | int] | None) -> list[str]:

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from distsrc.files.input_file import Source
+from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, lengths_of
 from distsrc.graph.graph import MAX_NODES
@@ -44,7 +44,7 @@ def check_promise(header: Rows, promised: int, found: int, noun: str) -> None:
     if found < promised:
         raise header.error(0, f"{message}; it may be truncated")
     if found > promised:
-        header.source.remark(message)
+        header.file.remark(message)
 
 
 def one_based(count: int) -> IntegerLabels:
@@ -69,10 +69,10 @@ def read_ends(rows: Rows, count: int, first: int = 0) -> tuple[Ints, Ints]:
     return ends[0::2], ends[1::2]
 
 
-def wants_weights(source: Source, weight: Weight) -> bool:
+def wants_weights(file: InputFile, weight: Weight) -> bool:
     """Whether to read the one unnamed weight of a format."""
     if weight is not None and weight.casefold() != ANY_WEIGHT:
-        raise source.error(f"this format does not name its weights; use --weight {ANY_WEIGHT}")
+        raise file.error(f"this format does not name its weights; use --weight {ANY_WEIGHT}")
     return weight is not None
 
 

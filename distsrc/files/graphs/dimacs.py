@@ -4,7 +4,7 @@ import numpy as np
 
 from distsrc.files.graphs import checks
 from distsrc.files.graphs.checks import Weight
-from distsrc.files.input_file import Source
+from distsrc.files.input_file import InputFile
 from distsrc.files.text.rows import split_rows
 from distsrc.graph.graph import Graph
 
@@ -12,11 +12,11 @@ HEADER = "a header such as 'p tw NODES EDGES'"
 NO_EDGES = list(b"cnvxd#%")  # comments, and the lines that describe nodes or the instance
 
 
-def read(source: Source, weight: Weight) -> Graph:
-    rows = split_rows(source, quotes=False)
+def read(file: InputFile, weight: Weight) -> Graph:
+    rows = split_rows(file, quotes=False)
     rows = rows[~np.isin(rows.initials(), NO_EDGES)]
     if not len(rows) or (words := rows.row(0))[0] != "p":
-        raise source.error(f"expected {HEADER}", int(rows.lines[0]) if len(rows) else None)
+        raise file.error(f"expected {HEADER}", int(rows.lines[0]) if len(rows) else None)
     count, promised = checks.read_counts(rows, words[2:], 2, HEADER)
 
     edges = rows[1:]
@@ -29,10 +29,10 @@ def read(source: Source, weight: Weight) -> Graph:
     tails, heads = checks.read_ends(edges, count, first)
     checks.check_promise(rows, promised, len(edges), "edge")
     if ord("a") in marks:
-        source.remark(checks.DIRECTED)
+        file.remark(checks.DIRECTED)
 
     weights = None
-    if checks.wants_weights(source, weight):
+    if checks.wants_weights(file, weight):
         column = first + (4 if words[1] == "min" else 2)
         weights = checks.read_weight_column(edges, column, tails, heads)
     return Graph.from_edges(tails, heads, checks.one_based(count), weights)

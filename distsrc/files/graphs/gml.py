@@ -5,7 +5,7 @@ from html.entities import html5
 
 from distsrc.files.graphs.checks import Weight
 from distsrc.files.graphs.named import Records
-from distsrc.files.input_file import Source, shown
+from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Graph
 
 _ITEM = re.compile(
@@ -20,13 +20,13 @@ _ITEM = re.compile(
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|\w{1,32});")
 
 
-def read(source: Source, weight: Weight) -> Graph:
-    records = Records(source, source.line_at)
+def read(file: InputFile, weight: Weight) -> Graph:
+    records = Records(file, file.line_at)
     kinds = {b"node": records.nodes, b"edge": records.edges}
     opened: list[bytes] = []  # the keys of the lists that we are in
     record: dict[str, str] = {}
     graphs = 0
-    for item in _ITEM.finditer(source.text):
+    for item in _ITEM.finditer(file.text):
         key, kind = item["key"], item.lastgroup
         if kind in ("word", "text"):
             if len(opened) == 2:
@@ -50,9 +50,9 @@ def read(source: Source, weight: Weight) -> Graph:
             found = shown(item[kind].decode())
             raise records.error(item.end(), f"expected a key and its value, not {found}")
     if opened:
-        raise records.error(len(source.text), "a '[' is never closed; the file may be truncated")
+        raise records.error(len(file.text), "a '[' is never closed; the file may be truncated")
     if not graphs:
-        raise source.error("expected 'graph [' somewhere in a GML file")
+        raise file.error("expected 'graph [' somewhere in a GML file")
     return records.graph(weight)
 
 

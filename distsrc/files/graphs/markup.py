@@ -5,33 +5,33 @@ from xml.parsers import expat
 from distsrc.errors import InputError
 from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
 from distsrc.files.graphs.named import Records
-from distsrc.files.input_file import Source, shown
+from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Graph
 
 MAX_ENTITY_LENGTH = 100
 TEXT_TAGS = "data", "default", "NodeLabel"
 
 
-def read(source: Source, weight: Weight) -> Graph:
-    reader = _Reader(source)
+def read(file: InputFile, weight: Weight) -> Graph:
+    reader = _Reader(file)
     try:
-        reader.parser.Parse(source.raw.lstrip(), True)
+        reader.parser.Parse(file.raw.lstrip(), True)
     except expat.ExpatError as error:
         cause = f"the XML is damaged or truncated ({expat.ErrorString(error.code)})"
         raise reader.records.error(error.lineno, cause) from None
     except InputError:
         raise
     except (LookupError, ValueError) as error:  # Expat takes few encodings of several bytes
-        raise source.error(f"{error}; save the file as UTF-8", 1) from None
+        raise file.error(f"{error}; save the file as UTF-8", 1) from None
     if not reader.graphs:
-        raise source.error("expected a <graph> element")
+        raise file.error("expected a <graph> element")
     return reader.records.graph(weight)
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        blank_lines = source.raw.count(b"\n", 0, source.raw.find(b"<"))
-        self.records = Records(source, lambda line: line + blank_lines)
+    def __init__(self, file: InputFile) -> None:
+        blank_lines = file.raw.count(b"\n", 0, file.raw.find(b"<"))
+        self.records = Records(file, lambda line: line + blank_lines)
         self.graphs = 0
         self.opened: list[tuple[str, dict[str, str]]] = []  # the elements that we are in
         self.titles: dict[tuple[str, str], str] = {}  # attributes' names, by owner and id

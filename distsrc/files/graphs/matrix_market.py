@@ -6,7 +6,7 @@ import numpy as np
 
 from distsrc.files.graphs import checks
 from distsrc.files.graphs.checks import Weight
-from distsrc.files.input_file import Source
+from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.files.text.scanning import ALL_COMMENTS
@@ -15,12 +15,12 @@ from distsrc.native.arrays import Ints
 from distsrc.notices import counted
 
 
-def read(source: Source, weight: Weight) -> Graph:
-    banner = re.match(rb"\s*%+\s*MatrixMarket([^\r\n]*)", source.text, re.IGNORECASE)
+def read(file: InputFile, weight: Weight) -> Graph:
+    banner = re.match(rb"\s*%+\s*MatrixMarket([^\r\n]*)", file.text, re.IGNORECASE)
     traits = banner[1].decode().lower().split() if banner else []
-    rows = split_rows(source, comments=ALL_COMMENTS)
+    rows = split_rows(file, comments=ALL_COMMENTS)
     if not len(rows):
-        raise source.error("the line with the matrix's size is missing")
+        raise file.error("the line with the matrix's size is missing")
     dense = "array" in traits
     form = "'ROWS COLUMNS'" if dense else "'ROWS COLUMNS ENTRIES'"
     count, width, *promised = checks.read_counts(rows, rows.row(0), 2 if dense else 3, form)
@@ -35,7 +35,7 @@ def read(source: Source, weight: Weight) -> Graph:
         tails, heads = checks.read_ends(entries, count)
         checks.check_promise(rows, promised[0], len(entries), "record")
     if "general" in traits:
-        source.remark(checks.DIRECTED)
+        file.remark(checks.DIRECTED)
 
     if (valued := entries.widths > column).any() and "pattern" not in traits:
         entries.refuse(~valued, "the entry {} has no value")
@@ -46,11 +46,11 @@ def read(source: Source, weight: Weight) -> Graph:
         if not present.all():
             entries, tails, heads = entries[present], tails[present], heads[present]
             if not dense:
-                source.remark(f"dropped {counted(int((~present).sum()), 'stored zero')}")
+                file.remark(f"dropped {counted(int((~present).sum()), 'stored zero')}")
     weights = None
-    if checks.wants_weights(source, weight):
+    if checks.wants_weights(file, weight):
         if "complex" in traits:
-            raise source.error("complex values cannot be weights", 1)
+            raise file.error("complex values cannot be weights", 1)
         weights = checks.read_weight_column(entries, column, tails, heads)
     return Graph.from_edges(tails, heads, checks.one_based(count), weights)
 

@@ -7,7 +7,7 @@ import numpy as np
 from distsrc.errors import InputError
 from distsrc.files.graphs import checks
 from distsrc.files.graphs.checks import Weight
-from distsrc.files.input_file import Source
+from distsrc.files.input_file import InputFile
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.graph.graph import Graph
 from distsrc.native.arrays import Ints
@@ -19,25 +19,25 @@ _START = re.compile(
 )
 
 
-def fits(source: Source) -> bool:
+def fits(file: InputFile) -> bool:
     """Whether a file is valid METIS, which an edge list all but never is by chance."""
-    if not (start := _START.match(source.text)) or not 0 < int(start[1]) < len(source.text):
+    if not (start := _START.match(file.text)) or not 0 < int(start[1]) < len(file.text):
         return False
-    if not -1 <= source.text.count(b"\n", start.end()) - int(start[1]) < 100:
+    if not -1 <= file.text.count(b"\n", start.end()) - int(start[1]) < 100:
         return False
     try:
-        return read(source, None, one_sided=False).edge_count > 0
+        return read(file, None, one_sided=False).edge_count > 0
     except InputError:
         return False
 
 
-def read(source: Source, weight: Weight, one_sided: bool = True) -> Graph:
+def read(file: InputFile, weight: Weight, one_sided: bool = True) -> Graph:
     """`one_sided` allows a file that lists each edge only from its lower node."""
-    rows = split_rows(source, quotes=False)
+    rows = split_rows(file, quotes=False)
     remarks = rows.initials() == ord("%")
     comment_lines, rows = rows.lines[remarks], rows[~remarks]
     if not len(rows):
-        raise source.error(f"expected {HEADER}")
+        raise file.error(f"expected {HEADER}")
     words = rows.row(0)
     words += ["", "", "0", "1"][len(words) :]
     count, promised, traits, constraints = checks.read_counts(rows, words, 4, HEADER)
@@ -67,7 +67,7 @@ def read(source: Source, weight: Weight, one_sided: bool = True) -> Graph:
 
     once, weights = tails <= heads, None
     tails, heads = tails[once], heads[once]
-    if checks.wants_weights(source, weight):
+    if checks.wants_weights(file, weight):
         if not weighted:
             raise rows.error(0, "the header says that the edges have no weights")
         weights = checks.read_weights(lists, cells[arcs[once] + 1], tails, heads)

@@ -10,7 +10,7 @@ import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.files.graphs.checks import ANY_WEIGHT, DIRECTED, Weight
-from distsrc.files.input_file import Source, shown
+from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Aliases, Graph
 from distsrc.graph.labels import (
     PLAIN_INTEGER,
@@ -42,7 +42,7 @@ class Found:
 class Records:
     """Nodes and edges as a parser meets them. A place is whatever `line_of` turns into a line."""
 
-    source: Source
+    file: InputFile
     line_of: Callable[[int], int]
     directed: bool = False
     nodes: Found = field(default_factory=Found)
@@ -50,7 +50,7 @@ class Records:
     edge_defaults: dict[str, str] = field(default_factory=dict)
 
     def error(self, place: int, cause: str) -> InputError:
-        return self.source.error(cause, self.line_of(place))
+        return self.file.error(cause, self.line_of(place))
 
     def graph(self, weight: Weight) -> Graph:
         number_of: dict[str, int] = {}
@@ -64,8 +64,8 @@ class Records:
         weights = None if weight is None else self._weights(weight, tails != heads)
         names = [node.get("label") or node.get("name", "") for node in self.nodes.attributes]
         if self.directed:
-            self.source.remark(DIRECTED)
-        return named_graph(self.source, list(number_of), names, tails, heads, weights)
+            self.file.remark(DIRECTED)
+        return named_graph(self.file, list(number_of), names, tails, heads, weights)
 
     def _ends(self, end: str, number_of: dict[str, int]) -> Ints:
         ids = [edge.get(end, "") for edge in self.edges.attributes]
@@ -84,7 +84,7 @@ class Records:
         name = weight if weight in used else spelling.get(weight.casefold())
         if name is None and len(needed):
             known = f"; there are {', '.join(map(shown, sorted(used)[:10]))}" if used else ""
-            raise self.source.error(f"no edge has the attribute {weight!r}{known}")
+            raise self.file.error(f"no edge has the attribute {weight!r}{known}")
 
         weights = np.ones(len(needed))
         for number in np.flatnonzero(needed).tolist():
@@ -101,7 +101,7 @@ class Records:
 
 
 def named_graph(
-    source: Source,
+    file: InputFile,
     ids: Sequence[str],
     names: Sequence[str],
     tails: Ints,
@@ -121,9 +121,7 @@ def named_graph(
     ]
     spellings, aliases = [others[at] for at in places], None
     if not set(chosen).isdisjoint(spellings):
-        source.remark(
-            "nodes go by their {0} alone, as some {1} are other nodes' {0}".format(*kinds)
-        )
+        file.remark("nodes go by their {0} alone, as some {1} are other nodes' {0}".format(*kinds))
     elif places:
         alias_labels, ranks = number_texts(spellings)
         aliases = Aliases(alias_labels, nodes[places][ranks.argsort()])

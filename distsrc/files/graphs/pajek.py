@@ -8,7 +8,7 @@ import numpy as np
 from distsrc.files.graphs import checks
 from distsrc.files.graphs.checks import Weight
 from distsrc.files.graphs.named import named_graph
-from distsrc.files.input_file import Source
+from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.files.text.scanning import ALL_COMMENTS
@@ -19,10 +19,10 @@ VERTICES = re.compile(rb"(?<![^\r\n])[ \t]*\*vertices\s", re.IGNORECASE)
 NODE_DATA = "*partition", "*vector", "*permutation", "*cluster", "*hierarchy"
 
 
-def read(source: Source, weight: Weight) -> Graph:
-    if not (start := VERTICES.search(source.text)):
-        raise source.error("expected '*Vertices N' somewhere in a Pajek file")
-    rows = split_rows(source, start=start.start(), comments=ALL_COMMENTS)
+def read(file: InputFile, weight: Weight) -> Graph:
+    if not (start := VERTICES.search(file.text)):
+        raise file.error("expected '*Vertices N' somewhere in a Pajek file")
+    rows = split_rows(file, start=start.start(), comments=ALL_COMMENTS)
     bounds = [*np.flatnonzero(rows.initials() == ord("*")).tolist(), len(rows)]
     vertices, *sections = (rows[first:end] for first, end in pairwise(bounds))
     words = rows.row(0)[1:]
@@ -31,7 +31,7 @@ def read(source: Source, weight: Weight) -> Graph:
     if not sections:
         raise rows.error(len(rows) - 1, "no *Edges or *Arcs follow; the file may be truncated")
 
-    weighted = checks.wants_weights(source, weight)
+    weighted = checks.wants_weights(file, weight)
     parts, directed = [_edges(rows[:0], count, weighted)], False
     for before, section in pairwise([vertices, *sections]):
         kind, body = _kind(section), section[1:]
@@ -47,7 +47,7 @@ def read(source: Source, weight: Weight) -> Graph:
             raise section.error(0, f"unknown section {section.shown(0)}")
         directed |= kind.startswith("*arcs") and len(body) > 0
     if directed:
-        source.remark(checks.DIRECTED)
+        file.remark(checks.DIRECTED)
 
     tails, heads, values = map(np.concatenate, zip(*parts, strict=True))
     weights, listed = values if weighted else None, vertices[1:]
@@ -56,7 +56,7 @@ def read(source: Source, weight: Weight) -> Graph:
     names = np.full(count, "", object)
     names[checks.read_nodes(listed, listed.columns(0), count)] = listed.strings(listed.columns(1))
     ids = list(map(str, range(1, count + 1)))
-    return named_graph(source, ids, names.tolist(), tails, heads, weights)
+    return named_graph(file, ids, names.tolist(), tails, heads, weights)
 
 
 def _kind(section: Rows) -> str:
@@ -91,7 +91,7 @@ def _matrix(
     if len(cells) == count**2:
         height = width = count
     elif len(rows) == height and (rows.widths > width).all():
-        rows.source.remark(f"the matrix has more than {width:,} columns, and the rest are unused")
+        rows.file.remark(f"the matrix has more than {width:,} columns, and the rest are unused")
         cells = cells[column_of < width]
     if len(cells) != height * width:
         raise section.error(0, f"expected {height:,} by {width:,} values, not {len(cells):,}")

@@ -78,7 +78,7 @@ def _local_numbers(rows: Rows, cells: Ints, what: str) -> Floats:
         )
     if "," in texts[unclear]:
         return readings[1]
-    rows.source.remark(f"the point in {texts[unclear]} was read as a decimal point")
+    rows.file.remark(f"the point in {texts[unclear]} was read as a decimal point")
     return readings[0]
 
 

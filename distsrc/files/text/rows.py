@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from distsrc.errors import InputError
-from distsrc.files.input_file import HEAD, Source, shown
+from distsrc.files.input_file import HEAD, InputFile, shown
 from distsrc.files.text import scanning
 from distsrc.files.text.scanning import LENGTH_BITS, MAX_LENGTH, NO_COMMENTS
 from distsrc.native.arrays import Array, Bools, Ints, frozen
@@ -31,7 +31,7 @@ _FAULTS = {
 class Rows:
     """The rows that are not empty. Row `r` is `cells[starts[r] :][: widths[r]]`."""
 
-    source: Source
+    file: InputFile
     separator: str
     text: bytes
     cells: Ints
@@ -95,7 +95,7 @@ class Rows:
         return values, scanning.read_integers(self.array, frozen(cells, np.int64), values)
 
     def error(self, row: int, cause: str) -> InputError:
-        return self.source.error(cause, int(self.lines[row]))
+        return self.file.error(cause, int(self.lines[row]))
 
     def cell_error(self, cell: int, cause: str) -> InputError:
         """Blame a cell, whose text takes the place of `{}`."""
@@ -114,7 +114,7 @@ def lengths_of(cells: Ints) -> Ints:
 
 
 def split_rows(
-    source: Source,
+    file: InputFile,
     separator: str = BLANKS,
     *,
     start: int = 0,
@@ -123,19 +123,19 @@ def split_rows(
     sample: bool = False,
 ) -> Rows:
     """Split the text from the byte `start` on. A sample is the first rows, and never fails."""
-    text = source.text
+    text = file.text
     end = start + HEAD if sample else len(text)
     array = np.frombuffer(text, np.uint8)[:end]
     cell_bound, row_bound = scanning.bound_cells(array[start:], ord(separator))
     row_bound = SAMPLE_ROWS if sample else row_bound
     cells, starts = np.empty(cell_bound, np.int64), np.empty(row_bound + 1, np.int64)
     lines = np.empty(row_bound, np.uint32)
-    kinds, line = _kinds(separator, quotes), source.line_at(start)
+    kinds, line = _kinds(separator, quotes), file.line_at(start)
     count, fault, line, escaped = scanning.split(
         array, start, line, kinds, separator == BLANKS, comments, cells, starts, lines
     )
     if fault and not sample:
-        raise source.error(_FAULTS[fault], line)
+        raise file.error(_FAULTS[fault], line)
     if end < len(text) and 1 < count < row_bound:
         count -= 1  # the sample may have cut its last row short
     cells = cells[: starts[count]]
@@ -144,20 +144,20 @@ def split_rows(
         scanning.unescape(array, cells)
         text = array.tobytes()
     widths = np.subtract(starts[1 : count + 1], starts[:count], dtype=np.int32, casting="unsafe")
-    return Rows(source, separator, text, cells, starts[:count], widths, lines[:count])
+    return Rows(file, separator, text, cells, starts[:count], widths, lines[:count])
 
 
-def samples_of(source: Source, start: int = 0, comments: int = NO_COMMENTS) -> list[Rows]:
+def samples_of(file: InputFile, start: int = 0, comments: int = NO_COMMENTS) -> list[Rows]:
     """The first rows under each separator that could be the file's, with `BLANKS` last."""
-    declared = re.match(rb'"?sep=([\t;,|])"?(?=\s)', source.text)  # Excel's own way to say it
-    if declared or source.is_workbook:
+    declared = re.match(rb'"?sep=([\t;,|])"?(?=\s)', file.text)  # Excel's own way to say it
+    if declared or file.is_workbook:
         start = max(start, declared.end()) if declared else start
         separators = declared[1].decode() if declared else ","
     else:
-        head = source.text[start : start + HEAD]
+        head = file.text[start : start + HEAD]
         separators = "".join(mark for mark in SEPARATORS if mark.encode() in head) + BLANKS
     return [
-        split_rows(source, separator, start=start, comments=comments, sample=True)
+        split_rows(file, separator, start=start, comments=comments, sample=True)
         for separator in separators
     ]
 

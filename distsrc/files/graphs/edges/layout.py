@@ -14,7 +14,7 @@ from distsrc.files.graphs.edges.headings import (
     sure_ends,
     telling_ends,
 )
-from distsrc.files.input_file import HEAD, Source, shown
+from distsrc.files.input_file import HEAD, InputFile, shown
 from distsrc.files.text.decimals import is_number
 from distsrc.files.text.rows import (
     BLANKS,
@@ -56,9 +56,9 @@ class Layout:
     konect: bytes | None
 
 
-def find_layout(source: Source, columns: Sequence[str], weight: str | None) -> Layout:
-    start = _LEADING_COMMENTS.match(source.text).end()  # type: ignore[union-attr]
-    samples = samples_of(source, start, ALL_COMMENTS)
+def find_layout(file: InputFile, columns: Sequence[str], weight: str | None) -> Layout:
+    start = _LEADING_COMMENTS.match(file.text).end()  # type: ignore[union-attr]
+    samples = samples_of(file, start, ALL_COMMENTS)
     wanted = [name for name in columns if not name.isdecimal()]
     likeliest = _likeliest(samples, start)
     for sample in (*samples[:-1], likeliest):  # blanks alone would find "from" and "to" in prose
@@ -70,18 +70,18 @@ def find_layout(source: Source, columns: Sequence[str], weight: str | None) -> L
         row = _likely_header(sample, columns, weight)
 
     if row is None:
-        header, body = _commented_header(source.text[:start], sample), sample
+        header, body = _commented_header(file.text[:start], sample), sample
         first_line = int(sample.lines[0])
     else:
         header, body = sample.row(row), sample[row + 1 :]
         first_line = int(sample.lines[row]) + 1
         if row:
-            source.remark(f"skipped the lines above the header on line {first_line - 1}")
-    konect = (match := _KONECT.match(source.text)) and match[1]
+            file.remark(f"skipped the lines above the header on line {first_line - 1}")
+    konect = (match := _KONECT.match(file.text)) and match[1]
     if columns:
-        tail, head = (find_column(source, header, column) for column in columns)
+        tail, head = (find_column(file, header, column) for column in columns)
         if tail == head:
-            raise source.error(f"--columns names the column {columns[0]!r} twice")
+            raise file.error(f"--columns names the column {columns[0]!r} twice")
     else:
         tail, head = (0, 1) if konect else _ends(header, body, sample[row or 0 :], weight)
         if not header:
@@ -89,14 +89,14 @@ def find_layout(source: Source, columns: Sequence[str], weight: str | None) -> L
     return Layout(sample.separator, start, first_line, header, (tail, head), konect)
 
 
-def find_column(source: Source, header: list[str], column: str) -> int:
+def find_column(file: InputFile, header: list[str], column: str) -> int:
     """A column's place, from its heading or its number."""
     if (place := place_of(header, column)) is not None:
         return place
     if column.isdecimal() and 0 < int(column[:20]) < 2**31:
         return int(column) - 1
     known = f"the header is {shown(', '.join(header))}" if header else "there is no header"
-    raise source.error(f"no column is named {column!r}: {known}; columns also go by number, from 1")
+    raise file.error(f"no column is named {column!r}: {known}; columns also go by number, from 1")
 
 
 def _sure_header(sample: Rows, wanted: list[str]) -> int | None:
@@ -116,9 +116,9 @@ def _sure_header(sample: Rows, wanted: list[str]) -> int | None:
 def _likeliest(samples: list[Rows], start: int) -> Rows:
     """The sample whose separator splits the most rows, if that is at least half of them."""
     *marked, last = samples
-    source = last.source
-    if source.suffix not in (".csv", ".tsv"):
-        head = source.text[start : start + HEAD].decode(errors="ignore")
+    file = last.file
+    if file.suffix not in (".csv", ".tsv"):
+        head = file.text[start : start + HEAD].decode(errors="ignore")
         lines = re.split(r"\r\n?|\n", head, maxsplit=20)[:20]
         lines = [line for line in map(str.strip, lines) if line[:1] not in "#%"]
         fitting = list(filter(_BLANK_LINE.fullmatch, lines))
@@ -171,7 +171,7 @@ def _likely_header(sample: Rows, columns: Sequence[str], weight: str | None) -> 
 
 def _guessed(sample: Rows, row: int, is_header: bool) -> int | None:
     meaning = "a header" if is_header else "an edge (if it is a header, name its --columns)"
-    sample.source.remark(f"line {sample.lines[row]}, {sample.shown(row)}, was read as {meaning}")
+    sample.file.remark(f"line {sample.lines[row]}, {sample.shown(row)}, was read as {meaning}")
     return row if is_header else None
 
 
@@ -187,7 +187,7 @@ def _recurs(sample: Rows, row: int, label: str) -> bool:
     # The name comes first in the pattern, which makes the search of a large file quick.
     cell = rf"{name}(?:(?<=[{marks}]{name})|(?<=[{marks}] {name})) *(?![^{marks}])"
     below = int(sample.cells[sample.starts[row] + sample.widths[row] - 1]) >> LENGTH_BITS
-    return bool(re.compile(cell.encode()).search(sample.source.text, below + 1))
+    return bool(re.compile(cell.encode()).search(sample.file.text, below + 1))
 
 
 def _commented_header(comments: bytes, sample: Rows) -> list[str]:
@@ -212,7 +212,7 @@ def _ends(header: list[str], body: Rows, top: Rows, weight: str | None) -> tuple
     elif ends := telling_ends(header):
         if set(ends) != {0, 1} and not sure_ends(header):
             tail_name, head_name = (shown(header[end]) for end in ends)
-            top.source.remark(f"the edges join the columns {tail_name} and {head_name}")
+            top.file.remark(f"the edges join the columns {tail_name} and {head_name}")
         return ends
     elif has_dictionaries(body):
         return 0, 1

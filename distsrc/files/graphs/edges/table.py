@@ -15,7 +15,7 @@ from distsrc.files.graphs.edges.layout import (
     has_dictionaries,
 )
 from distsrc.files.graphs.named import number_texts
-from distsrc.files.input_file import Source, shown
+from distsrc.files.input_file import InputFile, shown
 from distsrc.files.text.decimals import is_number, read_numbers
 from distsrc.files.text.numbering import number_cells
 from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, Rows, lengths_of, plain_heading, split_rows
@@ -32,16 +32,16 @@ _PROMISE = re.compile(rb"# *Nodes: *\d+,? +Edges: *(\d{1,18})\b|\n% *(\d{1,18}) 
 _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
 
 
-def read(source: Source, weight: Weight, columns: Sequence[str] = ()) -> Graph:
-    layout = find_layout(source, columns, weight)
-    rows = _edge_rows(source, layout)
-    comments = source.text[: layout.start]
-    isolated = _isolated_nodes(source, comments)
+def read(file: InputFile, weight: Weight, columns: Sequence[str] = ()) -> Graph:
+    layout = find_layout(file, columns, weight)
+    rows = _edge_rows(file, layout)
+    comments = file.text[: layout.start]
+    isolated = _isolated_nodes(file, comments)
     _check_promise(rows, comments)
     if not len(rows):
         if len(isolated):
             return Graph.from_edges(isolated[:0], isolated[:0], IntegerLabels(isolated))
-        raise source.error("there are no edges in the file")
+        raise file.error("there are no edges in the file")
     if not columns or not all(column.isdecimal() for column in columns):
         _check_widths(rows, layout)
 
@@ -49,11 +49,11 @@ def read(source: Source, weight: Weight, columns: Sequence[str] = ()) -> Graph:
     cause = f"expected an edge's two nodes in columns {places}, not {{}}"
     labels, ends = number_cells(rows, rows.filled(*layout.ends, cause=cause))
     if isinstance(labels, TextLabels):
-        source.remarks += doubts_about(labels)
+        file.remarks += doubts_about(labels)
     if layout.konect == b"bip":
-        labels, ends = _two_sided(source, labels, ends)
+        labels, ends = _two_sided(file, labels, ends)
     elif layout.konect == b"asym" or comments.startswith(b"# Directed graph"):
-        source.remark(checks.DIRECTED)
+        file.remark(checks.DIRECTED)
     if len(isolated) and isinstance(labels, IntegerLabels):
         values = np.union1d(labels.values, isolated)
         labels, ends = IntegerLabels(values), np.searchsorted(values, labels.values)[ends]
@@ -63,19 +63,19 @@ def read(source: Source, weight: Weight, columns: Sequence[str] = ()) -> Graph:
     return Graph.from_edges(tails, heads, labels, weights)
 
 
-def _edge_rows(source: Source, layout: Layout) -> Rows:
+def _edge_rows(file: InputFile, layout: Layout) -> Rows:
     """The rows that are edges: not comments, titles or headers."""
     # CSV has no comments of its own, and its labels may well be hashtags.
-    is_csv = layout.separator != BLANKS and layout.first_line > source.line_at(layout.start)
+    is_csv = layout.separator != BLANKS and layout.first_line > file.line_at(layout.start)
     comments = SPACED_COMMENTS if is_csv else ALL_COMMENTS
-    rows = split_rows(source, layout.separator, start=layout.start, comments=comments)
+    rows = split_rows(file, layout.separator, start=layout.start, comments=comments)
     rows = rows[np.searchsorted(rows.lines, np.uint32(layout.first_line)) :]
-    if len(rows) and any(source.text.find(mark, layout.start) >= 0 for mark in b"#%"):
+    if len(rows) and any(file.text.find(mark, layout.start) >= 0 for mark in b"#%"):
         after = int(rows.cells[rows.starts[0]]) >> LENGTH_BITS
-        if found := _UNSPACED_COMMENT.search(source.text, after):
-            line, mark = source.line_at(found.start()), found[0][:1].decode()
+        if found := _UNSPACED_COMMENT.search(file.text, after):
+            line, mark = file.line_at(found.start()), found[0][:1].decode()
             meaning = "edges" if is_csv else "comments (quote a label that starts so)"
-            source.remark(
+            file.remark(
                 f"lines that start with {mark}, as line {line} does, were read as {meaning}"
             )
             if is_csv:
@@ -97,7 +97,7 @@ def _without_repeated_headers(rows: Rows, layout: Layout) -> Rows:
     repeats = [row for row in alike.tolist() if rows.row(row) == layout.header]
     if not repeats:
         return rows
-    rows.source.remark(f"skipped a repeat of the header on line {rows.lines[repeats[0]]}")
+    rows.file.remark(f"skipped a repeat of the header on line {rows.lines[repeats[0]]}")
     return rows[np.delete(np.arange(len(rows)), repeats)]
 
 
@@ -110,18 +110,18 @@ def _without_counts(rows: Rows) -> Rows:
         return rows
     line = f"line {rows.lines[0]}, {rows.shown(0)},"
     if len(words) == 3 or ends[1] > ends[0] + 1 > 5:
-        rows.source.remark(f"{line} was read as the counts of nodes and edges")
+        rows.file.remark(f"{line} was read as the counts of nodes and edges")
         return rows[1:]
-    rows.source.remark(f"{line} was read as an edge, though it could count the nodes and edges")
+    rows.file.remark(f"{line} was read as an edge, though it could count the nodes and edges")
     return rows
 
 
-def _isolated_nodes(source: Source, comments: bytes) -> Ints:
+def _isolated_nodes(file: InputFile, comments: bytes) -> Ints:
     listed = re.findall(rb"%b((?: -?\d+)+)\s*?$" % ISOLATED, comments, re.MULTILINE)
     try:
         return np.unique(np.array(b"".join(listed).split(), np.int64))
     except (OverflowError, ValueError):
-        raise source.error("an isolated node's number is past 64 bits") from None
+        raise file.error("an isolated node's number is past 64 bits") from None
 
 
 def _check_promise(rows: Rows, comments: bytes) -> None:
@@ -130,9 +130,9 @@ def _check_promise(rows: Rows, comments: bytes) -> None:
     if found and len(rows) < (promised := int(found[1] or found[2])):
         message = f"a comment promises {counted(promised, 'edge')}, but the file has {len(rows):,}"
         if not rows.text.endswith((b"\n", b"\r")):
-            line = rows.source.line_at(len(rows.text))
-            raise rows.source.error(f"{message} and ends in mid-line; it is truncated", line)
-        rows.source.remark(f"{message}, so it may be truncated")
+            line = rows.file.line_at(len(rows.text))
+            raise rows.file.error(f"{message} and ends in mid-line; it is truncated", line)
+        rows.file.remark(f"{message}, so it may be truncated")
 
 
 def _check_widths(rows: Rows, layout: Layout) -> None:
@@ -156,7 +156,7 @@ def _check_widths(rows: Rows, layout: Layout) -> None:
 
 
 def _weights(rows: Rows, layout: Layout, weight: Weight, tails: Ints, heads: Ints) -> Floats | None:
-    source, header = rows.source, layout.header
+    file, header = rows.file, layout.header
     width = min(rows.widths.max(), MAX_COLUMNS)
     spare = [place for place in range(min(layout.ends), width) if place not in layout.ends]
     if has_dictionaries(rows):
@@ -166,15 +166,15 @@ def _weights(rows: Rows, layout: Layout, weight: Weight, tails: Ints, heads: Int
             first = (header or rows.row(0))[spare[0] :]
             which = "the third column" if spare == [2] else f"column {spare[0] + 1}"
             sample = f" ({shown(first[0])}{'' if header else ', ...'})" if first else ""
-            source.remark(f"{which}{sample} is unused without --weight")
+            file.remark(f"{which}{sample} is unused without --weight")
         return None
     unnamed = weight.casefold() == ANY_WEIGHT and ANY_WEIGHT not in map(plain_heading, header)
     if unnamed and not spare:
         raise rows.error(0, f"the edge {rows.shown(0)} has no weight")
     if unnamed and (len(spare) == 1 or layout.konect):
         column = spare[0]
-    elif (column := find_column(source, header, weight)) in layout.ends:
-        raise source.error(f"the column {weight!r} holds nodes, so it cannot be the weight")
+    elif (column := find_column(file, header, weight)) in layout.ends:
+        raise file.error(f"the column {weight!r} holds nodes, so it cannot be the weight")
     return checks.read_weight_column(rows, column, tails, heads)
 
 
@@ -189,9 +189,9 @@ def _dictionary_weights(rows: Rows, weight: str, tails: Ints, heads: Ints) -> Fl
     return checks.read_weights(rows, cells, tails, heads)
 
 
-def _two_sided(source: Source, labels: Labels, ends: Ints) -> tuple[Labels, Ints]:
+def _two_sided(file: InputFile, labels: Labels, ends: Ints) -> tuple[Labels, Ints]:
     """KONECT numbers each side of a bipartite graph from 1, so one number names two nodes."""
-    source.remark("the graph is bipartite, so its sides are labelled L1, L2... and R1, R2...")
+    file.remark("the graph is bipartite, so its sides are labelled L1, L2... and R1, R2...")
     used, ends = np.unique(ends + np.tile([0, len(labels)], len(ends) // 2), return_inverse=True)
     sides, nodes = np.divmod(used, len(labels))
     names = map("{}{}".format, np.where(sides, "R", "L").tolist(), labels.take(nodes))
