@@ -3,6 +3,8 @@
 import numpy as np
 
 from distsrc.graph.graph import Graph
+from distsrc.graph.subgraph import subgraph
+from distsrc.graph.traversal import breadth_first
 from distsrc.native.arrays import Ints
 from distsrc.native.compiled import kernel
 from distsrc.native.hashing import mix
@@ -59,25 +61,9 @@ def has_locality(graph: Graph) -> bool:
     Where it does not, as in a random or a social graph, METIS is at its slowest and still cuts
     most of the edges.
     """
-    seeds = np.random.default_rng(0).choice(graph.indices, LOCALITY_SAMPLES)
-    inside, outside = _links_of_balls(graph.indptr, graph.indices, seeds)
-    return inside > outside
-
-
-@kernel
-def _links_of_balls(indptr: Ints, indices: Ints, seeds: Ints) -> tuple[int, int]:
-    """Grow a ball from each seed, and count the arcs that stay in it and that leave it."""
-    ball_of, queue = np.zeros(len(indptr) - 1, np.int32), np.zeros(PART_NODES, np.int32)
-    inside = outside = 0
-    for ball in range(1, len(seeds) + 1):
-        queue[0], head, tail = seeds[ball - 1], 0, 1
-        ball_of[queue[0]] = ball
-        while head < tail:
-            for neighbor in indices[indptr[queue[head]] : indptr[queue[head] + 1]]:
-                if ball_of[neighbor] != ball and tail < PART_NODES:
-                    ball_of[neighbor], queue[tail] = ball, neighbor
-                    tail += 1
-                inside += ball_of[neighbor] == ball
-                outside += ball_of[neighbor] != ball
-            head += 1
-    return inside, outside
+    inside = arcs = 0
+    for center in np.random.default_rng(0).choice(graph.indices, LOCALITY_SAMPLES):
+        ball = breadth_first(graph.indptr, graph.indices, center, limit=PART_NODES)
+        inside += len(subgraph(graph, np.sort(ball)).indices)
+        arcs += int(graph.degrees[ball].sum())
+    return 2 * inside > arcs

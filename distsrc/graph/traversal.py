@@ -2,28 +2,55 @@
 
 import numpy as np
 
-from distsrc.native.arrays import Ints
+from distsrc.native.arrays import Array, Ints
 from distsrc.native.compiled import inline, kernel
 
 UNREACHED = -1
 
 
-@kernel
+@inline
+def expand(
+    indptr: Ints, indices: Ints, node: int, queue: Ints, tail: int, marks: Array, mark: int
+) -> int:
+    """The step of every breadth-first search: queue and mark a node's unmarked neighbours.
+
+    Gives the queue's new length. The queue needs one spare place, since each neighbour is written
+    and then kept only if it is new: a branch here would mispredict.
+    """
+    for neighbor in indices[indptr[node] : indptr[node + 1]]:
+        queue[np.uint64(tail)] = neighbor
+        tail += marks[np.uint64(neighbor)] != mark
+        marks[np.uint64(neighbor)] = mark
+    return tail
+
+
 def hop_distances(indptr: Ints, indices: Ints, source: int) -> Ints:
     """Hops from `source` to each node, or `UNREACHED`."""
-    hops = np.full(len(indptr) - 1, UNREACHED, np.int32)
-    queue = np.empty(len(hops), np.int32)
-    hops[source], queue[0] = 0, source
-    head, tail = 0, 1
-    while head < tail:
-        node = queue[head]
-        head += 1
-        for neighbor in indices[indptr[node] : indptr[node + 1]]:
-            if hops[neighbor] == UNREACHED:
-                hops[neighbor] = hops[node] + 1
-                queue[tail] = neighbor
-                tail += 1
-    return hops
+    return _search(indptr, indices, int(source), np.zeros(len(indptr) - 1, np.uint8), 2**31)[1]
+
+
+def breadth_first(
+    indptr: Ints, indices: Ints, source: int, walls: Ints | None = None, limit: int = 2**31
+) -> Ints:
+    """The `limit` nodes nearest to `source`, nearest first. No path enters the nodes `walls`."""
+    seen = np.zeros(len(indptr) - 1, np.uint8)
+    if walls is not None:
+        seen[walls] = 1
+    return _search(indptr, indices, int(source), seen, limit)[0]
+
+
+@kernel
+def _search(indptr: Ints, indices: Ints, source: int, seen: Array, limit: int) -> tuple[Ints, Ints]:
+    queue, hops = np.empty(len(seen) + 1, np.int32), np.full(len(seen), UNREACHED, np.int32)
+    queue[0], seen[source] = source, 1
+    start, tail, depth = 0, 1, 0
+    while start < tail < limit:
+        end = tail
+        for node in queue[start:end]:
+            hops[np.uint64(node)] = depth
+            tail = expand(indptr, indices, node, queue, tail, seen, 1)
+        start, depth = end, depth + 1
+    return queue[: min(tail, limit)], hops
 
 
 @kernel

@@ -15,7 +15,7 @@ from distsrc.observations.arrivals import Reports, gather_evidence
 from distsrc.observations.records import Arrivals
 from distsrc.observations.snapshots import infected_nodes
 from distsrc.plot.style import COLORS, GREY, legend_below, picture, plain
-from distsrc.plot.views import SMALL_NODES, Surroundings, View, layout
+from distsrc.plot.views import SMALL_NODES, Neighborhood, View, layout
 from distsrc.result import Result
 
 PLACES = "1st", "2nd", "3rd", "4th", "5th"
@@ -46,7 +46,7 @@ def plot_estimate(
     graph = as_graph(graph)
     marks = _marks(graph, observed, result)
     wanted = np.concatenate([marks.leaders, marks.observed])
-    around = Surroundings(graph, int(wanted[0]))
+    around = Neighborhood(graph, int(wanted[0]))
     views = [around.overview(wanted)]
     if len(views[0].nodes) > SMALL_NODES and len(marks.leaders):
         views.append(around.close_up(marks.leaders))

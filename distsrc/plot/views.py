@@ -6,7 +6,7 @@ import numpy as np
 
 from distsrc.graph.graph import Graph
 from distsrc.graph.subgraph import subgraph
-from distsrc.graph.traversal import UNREACHED, hop_distances
+from distsrc.graph.traversal import breadth_first, hop_distances
 from distsrc.native.arrays import Floats, Ints
 
 FEW_NODES, FEW_EDGES = 450, 1500  # as many as can be told apart on a page
@@ -25,14 +25,13 @@ class View(NamedTuple):
     paths_only: bool = False  # other edges among the nodes are left out
 
 
-class Surroundings:
+class Neighborhood:
     """A graph as it is seen from one node."""
 
     def __init__(self, graph: Graph, center: int) -> None:
         self.graph, self.center = graph, center
         self.hops = hop_distances(graph.indptr, graph.indices, center)
-        reached = np.flatnonzero(self.hops != UNREACHED)
-        self.nearest = reached[np.argsort(self.hops[reached], kind="stable")[:MAP_NODES]]
+        self.nearest = breadth_first(graph.indptr, graph.indices, center, limit=MAP_NODES)
 
     def overview(self, targets: Ints) -> View:
         """All that lies as near as some targets do.

@@ -8,7 +8,7 @@ import pytest
 import distsrc
 from distsrc.plot.estimate import plot_estimate
 from distsrc.plot.style import picture
-from distsrc.plot.views import FEW_NODES, Surroundings, layout
+from distsrc.plot.views import FEW_NODES, Neighborhood, layout
 from distsrc.study.evaluation import charts
 from distsrc.study.evaluation.evaluate import evaluate
 
@@ -66,7 +66,7 @@ def test_sensors_and_undecided_runs_are_drawn(svg):
 )
 def test_a_view_of_any_shape_is_small_connected_and_spread_out(graph):
     graph = distsrc.generate(graph) if isinstance(graph, str) else distsrc.as_graph(graph)
-    around = Surroundings(graph, 0)
+    around = Neighborhood(graph, 0)
     for view in around.overview(around.nearest), around.close_up(around.nearest[-3:]):
         assert view.nodes[0] == 0 and len(view.nodes) <= 2 * FEW_NODES
         assert not view.graph.components.any()

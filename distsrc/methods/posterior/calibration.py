@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from distsrc.graph.graph import Graph
 from distsrc.methods.posterior.estimate import Model
-from distsrc.methods.posterior.neighborhood import INFECTED, RECOVERED, Scene
+from distsrc.methods.posterior.neighborhood import INFECTED, RECOVERED, Neighborhood
 from distsrc.native.arrays import Ints
 from distsrc.spread.sir import Outbreak, simulate_sir
 
@@ -17,14 +17,14 @@ ATTEMPTS = 200
 
 
 def rehearse(
-    graph: Graph, scene: Scene, model: Model, age: int, rng: Generator
+    graph: Graph, region: Neighborhood, model: Model, age: int, rng: Generator
 ) -> tuple[int, Ints, Ints]:
     """A source drawn evenly from the scene, and the infected and known recovered that it leaves.
 
     The snapshot is taken in a slot with about as many infected as were observed, or as near to
     that as any attempt came. `age` is an estimate of the observed outbreak's.
     """
-    size = np.count_nonzero(scene.states == INFECTED)
+    size = np.count_nonzero(region.states == INFECTED)
     steps, until = model.steps, None
     if steps is None:
         steps, until = 3 * age + math.ceil(3 / model.infect), int(SIZE_RATIO * size) + 1
@@ -37,7 +37,7 @@ def rehearse(
 
     least_misfit = math.inf
     for _ in range(ATTEMPTS):
-        source = graph.labels[rng.choice(scene.nodes)]
+        source = graph.labels[rng.choice(region.nodes)]
         run = simulate_sir(graph, source, **rules, seed=int(rng.integers(2**63)))
         counts = _infected_counts(run)
         slots = np.flatnonzero(counts)  # never empty, since slot 0 has the source
@@ -51,7 +51,7 @@ def rehearse(
 
     infected = best.nodes[(best.infected_at <= slot) & (slot < best.recovered_at)]
     recovered = rng.permutation(best.nodes[best.recovered_at <= slot])
-    reported = recovered[: np.count_nonzero(scene.states == RECOVERED)]
+    reported = recovered[: np.count_nonzero(region.states == RECOVERED)]
     return int(best.nodes[0]), np.sort(infected), np.sort(reported)
 
 

@@ -13,15 +13,15 @@ from distsrc.errors import InputError
 from distsrc.methods.posterior.cavity import BEST_TIME, score_source
 from distsrc.methods.posterior.chains import CHAINS, COUNT_EVERY
 from distsrc.methods.posterior.histories import sample_sources
-from distsrc.methods.posterior.neighborhood import Scene, central_nodes
-from distsrc.methods.snapshot.shell_likelihood import shell_scores
+from distsrc.methods.posterior.neighborhood import Neighborhood, central_nodes
+from distsrc.methods.posterior.shells import shell_scores
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import Progress, counted
 from distsrc.parallel.world import World
 from distsrc.result import rank
 
 SCREENED = 4  # central nodes given to the shell likelihood, for each place on the shortlist
-SMALL_SCENE = 2000  # arcs; one this small is taken whole
+SMALL_REGION = 2000  # arcs; one this small is taken whole
 MAX_WORK = 5 * 10**11  # arcs × slots × candidates on one rank: up to half an hour
 TEAMS = 2  # of chains; a team is a task
 TEMPERING = 0.3  # the product of marginals counts the same evidence several times over
@@ -52,10 +52,12 @@ class Estimate(NamedTuple):
     settled: bool  # whether the chains ran long enough for the beliefs to be taken at their word
 
 
-def estimate(scene: Scene, model: Model, effort: Effort, seed: int, world: World) -> Estimate:
+def estimate(
+    region: Neighborhood, model: Model, effort: Effort, seed: int, world: World
+) -> Estimate:
     """Collective."""
-    central = central_nodes(scene)
-    core, candidates = _shortlist(scene, central, effort.shortlist, world)
+    central = central_nodes(region)
+    core, candidates = _shortlist(region, central, effort.shortlist, world)
     scores, ages = _cavity_scores(core, candidates, model, world)
     chances, settled = np.zeros(len(core.nodes)), False
     if effort.sweeps:
@@ -76,29 +78,33 @@ def estimate(scene: Scene, model: Model, effort: Effort, seed: int, world: World
 
     beliefs = np.empty(len(central))
     beliefs[central] = DOUBT / np.arange(1.0, len(central) + 1) ** 2
-    placed = np.searchsorted(scene.nodes, core.nodes)
+    placed = np.searchsorted(region.nodes, core.nodes)
     beliefs[placed] = np.maximum(beliefs[placed], chances)
     return Estimate(core.nodes[candidates], scores, ages, np.log(beliefs), settled)
 
 
-def _shortlist(scene: Scene, central: Ints, length: int, world: World) -> tuple[Scene, Ints]:
+def _shortlist(
+    region: Neighborhood, central: Ints, length: int, world: World
+) -> tuple[Neighborhood, Ints]:
     """The part of the scene that the outbreak can well have touched, and the candidates in it."""
     candidates = central[: SCREENED * length]
     if len(candidates) > length:
-        shells = shell_scores(scene, candidates, world)
+        shells = shell_scores(region, candidates, world)
         candidates = candidates[np.argsort(-shells, kind="stable")[:length]]
-    if len(scene.graph.indices) <= SMALL_SCENE:
-        return scene, candidates
+    if len(region.graph.indices) <= SMALL_REGION:
+        return region, candidates
 
     # Keep the rim, and each node whose way from the centre to a marked node is not too long.
-    hops = scene.hops_from(central[0])
-    rim, way = scene.depths <= 1, hops + scene.depths
-    longest = way[candidates[~rim[candidates]]].max(initial=hops[scene.marked].max() + 1)
+    hops = region.hops_from(central[0])
+    rim, way = region.depths <= 1, hops + region.depths
+    longest = way[candidates[~rim[candidates]]].max(initial=hops[region.marked].max() + 1)
     nodes = np.flatnonzero(rim | (way <= longest))
-    return scene.part(nodes), np.searchsorted(nodes, candidates)
+    return region.part(nodes), np.searchsorted(nodes, candidates)
 
 
-def _cavity_scores(core: Scene, sources: Ints, model: Model, world: World) -> tuple[Floats, Ints]:
+def _cavity_scores(
+    core: Neighborhood, sources: Ints, model: Model, world: World
+) -> tuple[Floats, Ints]:
     graph, slots = core.graph, model.steps
     if slots is None:
         slots = math.ceil(core.reach(sources[0]) / model.infect)
@@ -122,7 +128,13 @@ def _cavity_scores(core: Scene, sources: Ints, model: Model, world: World) -> tu
 
 
 def _visits(
-    core: Scene, starts: Ints, ages: Ints, model: Model, effort: Effort, seed: int, world: World
+    core: Neighborhood,
+    starts: Ints,
+    ages: Ints,
+    model: Model,
+    effort: Effort,
+    seed: int,
+    world: World,
 ) -> Floats:
     """For each node, the share of the chains' time in which it was the only source."""
 

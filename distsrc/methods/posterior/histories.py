@@ -3,7 +3,7 @@
 import numpy as np
 
 from distsrc.methods.posterior.chains import CHAINS, HISTORY, run_chains
-from distsrc.methods.posterior.neighborhood import HEALTHY, INFECTED, Scene
+from distsrc.methods.posterior.neighborhood import HEALTHY, INFECTED, Neighborhood
 from distsrc.native.arrays import Array, Ints, aligned_bytes
 from distsrc.native.compiled import kernel
 
@@ -12,7 +12,7 @@ DICE = 2**14
 
 
 def sample_sources(
-    scene: Scene,
+    region: Neighborhood,
     starts: Ints,
     ages: Ints,
     *,
@@ -23,27 +23,27 @@ def sample_sources(
     seed: tuple[int, int],
 ) -> Ints:
     """How often each node is the source, in chains that set out from some sources and ages."""
-    histories = aligned_bytes(len(scene.nodes) * HISTORY.itemsize).view(HISTORY)
-    graph, oldest = scene.graph, 0
+    histories = aligned_bytes(len(region.nodes) * HISTORY.itemsize).view(HISTORY)
+    graph, oldest = region.graph, 0
     for source in np.unique(starts):
-        lanes, hops = np.flatnonzero(starts == source), scene.hops_from(source)
+        lanes, hops = np.flatnonzero(starts == source), region.hops_from(source)
         outermost = np.argsort(-hops, kind="stable")
-        age = max(int(ages[lanes[0]]), int(hops[scene.marked].max()))
+        age = max(int(ages[lanes[0]]), int(hops[region.marked].max()))
         began, last = _straight_history(
-            graph.indptr, graph.indices, scene.states, hops, outermost, age
+            graph.indptr, graph.indices, region.states, hops, outermost, age
         )
         histories["began"][:, lanes], histories["last"][:, lanes] = began[:, None], last[:, None]
         oldest = max(oldest, -int(began[source]))
 
     # A healthy node with few infected neighbours is seldom part of a history.
     involved = (histories["began"] <= 0).any(axis=1)
-    attention = np.where(involved, 1, scene.exposure**2)
+    attention = np.where(involved, 1, region.exposure**2)
     rng = np.random.default_rng(seed)
     return run_chains(
         graph.indptr,
         graph.indices,
-        scene.states,
-        scene.degrees - graph.degrees,
+        region.states,
+        region.degrees - graph.degrees,
         attention,
         histories,
         float(np.clip(infect, EXTREME_RATE, 1 - EXTREME_RATE)),

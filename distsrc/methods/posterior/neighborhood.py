@@ -13,7 +13,7 @@ from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
 from distsrc.graph.subgraph import subgraph
-from distsrc.graph.traversal import hop_distances, root_of
+from distsrc.graph.traversal import expand, hop_distances, root_of
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
 from distsrc.observations.snapshots import infected_nodes
@@ -43,7 +43,7 @@ class LikelihoodResult(Result):
     exhaustive: bool
 
 
-class Scene(NamedTuple):
+class Neighborhood(NamedTuple):
     """A connected part of a graph that holds every infected and recovered node."""
 
     graph: Graph
@@ -74,8 +74,8 @@ class Scene(NamedTuple):
         """Hops from a node to the farthest marked one."""
         return int(self.hops_from(node)[self.marked].max())
 
-    def part(self, kept: Ints) -> "Scene":
-        return Scene(subgraph(self.graph, kept), *(column[kept] for column in self[1:]))
+    def part(self, kept: Ints) -> "Neighborhood":
+        return Neighborhood(subgraph(self.graph, kept), *(column[kept] for column in self[1:]))
 
 
 def marked_nodes(
@@ -90,7 +90,7 @@ def marked_nodes(
     return ill, well
 
 
-def survey(graph: Graph, infected: Ints, recovered: Ints, least: int = 0) -> Scene:
+def neighborhood_of(graph: Graph, infected: Ints, recovered: Ints, least: int = 0) -> Neighborhood:
     """The surroundings of a snapshot, of `least` nodes or more if there are that many.
 
     They join up the marked nodes, and then reach as far again as those lie apart, since an old
@@ -99,44 +99,45 @@ def survey(graph: Graph, infected: Ints, recovered: Ints, least: int = 0) -> Sce
     """
     marked = np.concatenate([infected, recovered])
 
-    def scene(reach: int) -> Scene:
-        depths = np.zeros(graph.node_count, np.int32)
-        nodes = np.sort(_explore(graph.indptr, graph.indices, marked, reach, least, depths))
+    def region(reach: int) -> Neighborhood:
+        depths, seen = np.zeros(graph.node_count, np.int32), np.zeros(graph.node_count, np.uint8)
+        seen[marked] = 1
+        nodes = np.sort(_explore(graph.indptr, graph.indices, marked, reach, least, depths, seen))
         states = np.zeros(len(nodes), np.int8)
         states[np.searchsorted(nodes, infected)] = INFECTED
         states[np.searchsorted(nodes, recovered)] = RECOVERED
         degrees = graph.indptr[nodes + 1] - graph.indptr[nodes]
-        return Scene(subgraph(graph, nodes), nodes, degrees, states, depths[nodes] - 1)
+        return Neighborhood(subgraph(graph, nodes), nodes, degrees, states, depths[nodes] - 1)
 
-    near = scene(1)
+    near = region(1)
     span = near.reach(near.marked[0])
-    return near if near.whole or span <= near.depths.max() else scene(span)
+    return near if near.whole or span <= near.depths.max() else region(span)
 
 
-def central_nodes(scene: Scene) -> Ints:
+def central_nodes(region: Neighborhood) -> Ints:
     """All nodes, from the nearest to a well-spread sample of the marked ones to the farthest.
 
     A healthy source must have recovered, and has mostly left infected neighbours.
     """
-    marked = scene.marked
-    farthest, squares = np.zeros(len(scene.nodes), np.int32), np.zeros(len(scene.nodes))
-    apart = scene.hops_from(marked[0])[marked]
+    marked = region.marked
+    farthest, squares = np.zeros(len(region.nodes), np.int32), np.zeros(len(region.nodes))
+    apart = region.hops_from(marked[0])[marked]
     witnesses = min(WITNESSES, len(marked))
     for taken in range(witnesses):
-        hops = scene.hops_from(marked[apart.argmax()])
+        hops = region.hops_from(marked[apart.argmax()])
         apart = np.minimum(apart, hops[marked]) if taken else hops[marked]
         np.maximum(farthest, hops, out=farthest)
         squares += np.square(hops, dtype=np.float64)
-    handicap = HEALTHY_HANDICAP * (scene.states == HEALTHY) * (1 - scene.exposure)
+    handicap = HEALTHY_HANDICAP * (region.states == HEALTHY) * (1 - region.exposure)
     return np.argsort(farthest + np.sqrt(squares / witnesses) + handicap, kind="stable")
 
 
 @kernel
 def _explore(
-    indptr: Ints, indices: Ints, marked: Ints, reach: int, least: int, depths: Ints
+    indptr: Ints, indices: Ints, marked: Ints, reach: int, least: int, depths: Ints, seen: Ints
 ) -> Ints:
     """Search outward from all marked nodes at once, a level at a time, noting depths from 1."""
-    found = np.empty(len(depths), np.int32)
+    found = np.empty(len(depths) + 1, np.int32)
     origin = np.empty(len(depths), np.int32)  # the place in `marked` that a node was reached from
     groups = np.empty(len(marked), np.int32)  # union-find over those places
     for place, node in enumerate(marked):
@@ -162,9 +163,8 @@ def _explore(
             break
         start, depth = count, depth + 1
         for node in level:
-            for neighbor in indices[indptr[node] : indptr[node + 1]]:
-                if not depths[neighbor]:
-                    found[count], origin[neighbor] = neighbor, origin[node]
-                    depths[neighbor] = depth + 1
-                    count += 1
+            first = count
+            count = expand(indptr, indices, node, found, count, seen, 1)
+            for new in found[first:count]:
+                origin[new], depths[new] = origin[node], depth + 1
     return found[:count]

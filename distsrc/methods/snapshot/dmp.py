@@ -18,16 +18,16 @@ from distsrc.methods.posterior.estimate import TOLERANCE, Effort, Estimate, Mode
 from distsrc.methods.posterior.neighborhood import (
     RECOVERED,
     LikelihoodResult,
-    Scene,
+    Neighborhood,
     marked_nodes,
-    survey,
+    neighborhood_of,
 )
 from distsrc.native.arrays import Floats, Ints
 from distsrc.parallel.world import Comm, World
 from distsrc.result import Standings, rank
 
 FEWEST_SWEEPS, MOST_SWEEPS = 100, 1000
-TINY_SCENE, TINY_SWEEPS = 20, 8000
+TINY_REGION, TINY_SWEEPS = 20, 8000
 SAMPLING_BUDGET = 4_000_000  # sweeps × the arcs of the marked nodes
 TRIAL_MISSES = 4
 MOST_SAMPLED_CONFIDENCE = 0.95  # the chains are too few to show rarer sources
@@ -103,22 +103,24 @@ def dmp(
         model = _checked_model(infect, recover, steps)
         confidence, seed = check_confidence(confidence), check_count("seed", seed, least=0)
         shortlist = check_count("shortlist", shortlist)
-        scene = survey(job.graph, *marked_nodes(job.graph, infected, recovered), shortlist)
+        region = neighborhood_of(
+            job.graph, *marked_nodes(job.graph, infected, recovered), shortlist
+        )
         if model.recover == 0:
-            _check_without_recovery(scene)
+            _check_without_recovery(region)
         if sweeps is None:
-            sweeps = _default_sweeps(scene, model)
+            sweeps = _default_sweeps(region, model)
         effort = Effort(shortlist, check_count("sweeps", sweeps, least=0))
 
-        found = estimate(scene, model, effort, seed, job.world)
+        found = estimate(region, model, effort, seed, job.world)
         if model.steps is not None:
-            _check_age(scene, found.nodes, model.steps)
-        standings = _standings(scene, found, job.top)
+            _check_age(region, found.nodes, model.steps)
+        standings = _standings(region, found, job.top)
         age = int(found.ages[found.nodes == standings.nodes[0]][0])
         fields: dict[str, Any] = {"steps": age, "sweeps": effort.sweeps, "scored": len(found.nodes)}
         if confidence:
-            fields |= _confidence_set(job, scene, found, model, effort, age, confidence, seed)
-        exhaustive = scene.whole and len(found.nodes) == len(scene.nodes)
+            fields |= _confidence_set(job, region, found, model, effort, age, confidence, seed)
+        exhaustive = region.whole and len(found.nodes) == len(region.nodes)
         return job.result(DmpResult, standings, exhaustive=exhaustive, **fields)
 
 
@@ -130,42 +132,42 @@ def _checked_model(infect: float, recover: float, steps: int | None) -> Model:
     )
 
 
-def _check_without_recovery(scene: Scene) -> None:
-    if (scene.states == RECOVERED).any() or subgraph(scene.graph, scene.marked).components.any():
+def _check_without_recovery(region: Neighborhood) -> None:
+    if (region.states == RECOVERED).any() or subgraph(region.graph, region.marked).components.any():
         raise InputError(
             "with recover 0 no node recovers and the infected nodes are connected, "
             "so this snapshot cannot occur"
         )
 
 
-def _standings(scene: Scene, found: Estimate, top: int) -> Standings:
+def _standings(region: Neighborhood, found: Estimate, top: int) -> Standings:
     """A long ranking goes on past the scored nodes, by centrality, so `top` changes no answer."""
-    unscored = ~np.isin(scene.nodes, found.nodes)
-    nodes = np.append(found.nodes, scene.nodes[unscored])
+    unscored = ~np.isin(region.nodes, found.nodes)
+    nodes = np.append(found.nodes, region.nodes[unscored])
     scores = np.append(found.scores, found.scores.min() + found.beliefs[unscored])
     return rank(nodes, scores, top, lowest_wins=False, tolerance=TOLERANCE)
 
 
-def _check_age(scene: Scene, candidates: Ints, steps: int) -> None:
-    least = min(map(scene.reach, np.searchsorted(scene.nodes, candidates)))
+def _check_age(region: Neighborhood, candidates: Ints, steps: int) -> None:
+    least = min(map(region.reach, np.searchsorted(region.nodes, candidates)))
     if steps < least:
         raise InputError(f"steps is {steps}, but reaching all these nodes takes at least {least}")
 
 
-def _default_sweeps(scene: Scene, model: Model) -> int:
+def _default_sweeps(region: Neighborhood, model: Model) -> int:
     """A lone infected node is taken for the source, and a large outbreak mixes too slowly."""
-    if len(scene.marked) == 1 and not model.steps:
+    if len(region.marked) == 1 and not model.steps:
         return 0
-    if len(scene.nodes) <= TINY_SCENE:  # which leaves close calls, and is cheap to sample
+    if len(region.nodes) <= TINY_REGION:  # which leaves close calls, and is cheap to sample
         return TINY_SWEEPS
-    sweeps = min(SAMPLING_BUDGET // int(scene.degrees[scene.marked].sum()), MOST_SWEEPS)
-    span = scene.reach(scene.marked[0])
+    sweeps = min(SAMPLING_BUDGET // int(region.degrees[region.marked].sum()), MOST_SWEEPS)
+    span = region.reach(region.marked[0])
     return sweeps if sweeps >= max(FEWEST_SWEEPS, span**2 // 8) else 0
 
 
 def _confidence_set(
     job: Job,
-    scene: Scene,
+    region: Neighborhood,
     found: Estimate,
     model: Model,
     effort: Effort,
@@ -174,12 +176,12 @@ def _confidence_set(
     seed: int,
 ) -> dict[str, Any]:
     # Seeded by the snapshot too, or all snapshots on a graph would share one sampling error.
-    snapshot = crc32(scene.nodes[scene.marked].astype("<i8").tobytes())
+    snapshot = crc32(region.nodes[region.marked].astype("<i8").tobytes())
 
     def trial(number: int) -> tuple[Ints, Floats, int]:
         rng = np.random.default_rng([seed, snapshot, number])
-        source, infected, recovered = rehearse(job.graph, scene, model, age, rng)
-        staged = survey(job.graph, infected, recovered, effort.shortlist)
+        source, infected, recovered = rehearse(job.graph, region, model, age, rng)
+        staged = neighborhood_of(job.graph, infected, recovered, effort.shortlist)
         return staged.nodes, estimate(staged, model, effort, number, World()).beliefs, source
 
     if found.settled and confidence <= MOST_SAMPLED_CONFIDENCE:
@@ -188,7 +190,7 @@ def _confidence_set(
         margin = calibrate(confidence, trial, job.world.map, TRIAL_MISSES)
         like = "of about this size, near this one"
     return {
-        "candidates": job.graph.labels.take(within_margin(scene.nodes, found.beliefs, margin)),
+        "candidates": job.graph.labels.take(within_margin(region.nodes, found.beliefs, margin)),
         "confidence_model": f"SIR outbreaks {like}, with infect {model.infect:g}, "
         f"recover {model.recover:g}, and a source drawn evenly",
     }

@@ -10,6 +10,7 @@ from distsrc.graph.adapters import GraphLike
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
 from distsrc.graph.subgraph import subgraph
+from distsrc.graph.traversal import expand
 from distsrc.methods.job import start_job
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
@@ -113,10 +114,10 @@ def _log_subtree_sizes(
         queue[0], seen_by[root] = root, turn + 1
         head, tail = 0, 1
         while tail < count:
-            for neighbor in indices[indptr[queue[head]] : indptr[queue[head] + 1]]:
-                queue[tail], parent_place[tail] = neighbor, head  # kept only if new
-                tail += seen_by[neighbor] != turn + 1
-                seen_by[neighbor] = turn + 1
+            first_child = tail
+            tail = expand(indptr, indices, queue[head], queue, tail, seen_by, turn + 1)
+            for child in range(first_child, tail):
+                parent_place[child] = head
             head += 1
         for place in range(count - 1, -1, -1):
             size = below[place] + sizes[queue[place]]

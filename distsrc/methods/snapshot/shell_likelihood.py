@@ -1,9 +1,6 @@
 """The shell likelihood: how well distance from a candidate tells the infected from the healthy."""
 
-import math
 from collections.abc import Iterable
-
-import numpy as np
 
 from distsrc.errors import check_count
 from distsrc.graph.adapters import GraphLike
@@ -11,18 +8,15 @@ from distsrc.graph.labels import Label
 from distsrc.methods.job import start_job
 from distsrc.methods.posterior.neighborhood import (
     LikelihoodResult,
-    Scene,
     central_nodes,
     marked_nodes,
-    survey,
+    neighborhood_of,
 )
-from distsrc.native.arrays import Floats, Ints
-from distsrc.native.compiled import kernel
-from distsrc.parallel.world import Comm, World
+from distsrc.methods.posterior.shells import shell_scores
+from distsrc.parallel.world import Comm
 from distsrc.result import rank
 
 SHORTLIST = 256
-SMOOTHING = 0.5
 
 
 def shell_likelihood(
@@ -54,46 +48,13 @@ def shell_likelihood(
     """
     with start_job("shell-likelihood", graph, comm, top, shortlist=shortlist) as job:
         shortlist = max(check_count("shortlist", shortlist), job.top)
-        scene = survey(job.graph, *marked_nodes(job.graph, infected, recovered), shortlist)
-        candidates = central_nodes(scene)[:shortlist]
-        scores = shell_scores(scene, candidates, job.world)
-        standings = rank(
-            scene.nodes[candidates], scores, job.top, lowest_wins=False, tolerance=-1e-12 * scores
+        region = neighborhood_of(
+            job.graph, *marked_nodes(job.graph, infected, recovered), shortlist
         )
-        exhaustive = scene.whole and len(candidates) == len(scene.nodes)
+        candidates = central_nodes(region)[:shortlist]
+        scores = shell_scores(region, candidates, job.world)
+        standings = rank(
+            region.nodes[candidates], scores, job.top, lowest_wins=False, tolerance=-1e-12 * scores
+        )
+        exhaustive = region.whole and len(candidates) == len(region.nodes)
         return job.result(LikelihoodResult, standings, scored=len(scores), exhaustive=exhaustive)
-
-
-def shell_scores(scene: Scene, candidates: Ints, world: World) -> Floats:
-    """Collective."""
-    mine = candidates[world.share(len(candidates))]
-    return world.concatenate(_score(scene.graph.indptr, scene.graph.indices, scene.states, mine))
-
-
-@kernel
-def _score(indptr: Ints, indices: Ints, states: Ints, candidates: Ints) -> Floats:
-    scores = np.zeros(len(candidates))
-    seen_by = np.zeros(len(states), np.int32)
-    queue = np.empty(len(states) + 1, np.int32)
-    marked = 0
-    for state in states:
-        marked += state != 0
-    for place, candidate in enumerate(candidates):
-        queue[0], seen_by[candidate] = candidate, place + 1
-        start, end, missing = 0, 1, marked
-        while True:
-            shell, hits = queue[start:end], 0
-            for node in shell:
-                hits += states[node] != 0
-            share = (hits + SMOOTHING) / (len(shell) + 2 * SMOOTHING)
-            scores[place] += hits * math.log(share) + (len(shell) - hits) * math.log1p(-share)
-            missing -= hits
-            if not missing:
-                break
-            start = end
-            for node in shell:
-                for neighbor in indices[indptr[node] : indptr[node + 1]]:
-                    queue[end] = neighbor  # kept only if new: a branch here would mispredict
-                    end += seen_by[neighbor] != place + 1
-                    seen_by[neighbor] = place + 1
-    return scores

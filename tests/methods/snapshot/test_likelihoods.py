@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from distsrc import InputError, dmp, generate, shell_likelihood, simulate_sir
-from distsrc.methods.posterior.neighborhood import marked_nodes, survey
+from distsrc.methods.posterior.neighborhood import marked_nodes, neighborhood_of
 from tests.spread.sir_reference import infected_in, state_chances
 
 RATES = {"infect": 0.5, "recover": 0.1}
@@ -115,10 +115,10 @@ def test_chances_too_small_to_subtract_from_one_still_count():
 def test_the_surroundings_are_a_small_part_of_a_large_graph(family):
     graph = generate(family, nodes=200_000)
     run = simulate_sir(graph, until=60, redraw=True)
-    scene = survey(graph, *marked_nodes(graph, run.infected, None))
-    assert run.source in scene.nodes
-    assert len(scene.nodes) < 20_000
-    assert not scene.graph.components.any()
+    region = neighborhood_of(graph, *marked_nodes(graph, run.infected, None))
+    assert run.source in region.nodes
+    assert len(region.nodes) < 20_000
+    assert not region.graph.components.any()
 
 
 @pytest.mark.parametrize(("sweeps", "model"), [(None, "this snapshot"), (0, "about this size")])

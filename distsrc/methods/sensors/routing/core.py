@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distsrc.graph.graph import Graph
+from distsrc.graph.traversal import expand
 from distsrc.native.arrays import Bools, Floats, Ints, frozen
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.vectors import prefetch
@@ -73,11 +74,9 @@ def _prune(
         _look_ahead(indptr, indices, anchors, queue, head, tail)
         prefetch(watched, queue[min(head + 16, tail - 1)])
         node, first_child = queue[head], tail
-        for arc in range(indptr[node], indptr[node + 1]):
-            neighbor = indices[arc]
-            queue[tail], parents[tail] = neighbor, head
-            tail += anchors[neighbor] == OUTSIDE
-            anchors[neighbor] = 0
+        tail = expand(indptr, indices, node, queue, tail, anchors, 0)
+        for child in range(first_child, tail):
+            parents[child] = head
         on_cycle = indptr[node + 1] - indptr[node] > tail - first_child + 1
         sizes[head] = watched[node] or on_cycle
         head += 1
