@@ -1,8 +1,6 @@
 """Holding one copy of a graph on each host, whatever the number of ranks there."""
 
-import zlib
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ import numpy as np
 from distsrc.errors import InputError
 from distsrc.files.stored import StoredGraph
 from distsrc.files.stored.labels import pack_labels, unpack_labels
-from distsrc.graph.graph import Aliases, Dropped, Graph
+from distsrc.graph.graph import ATTRIBUTES, Aliases, Dropped, Graph
 from distsrc.native.arrays import CACHE_LINE, Array, frozen, offsets_of
 from distsrc.parallel.world import World
 
@@ -23,15 +21,20 @@ def once_a_host(world: World, make: Callable[[], Graph], whole: bool = True) -> 
     """
     if world.size == 1:
         return make()
-    leads, graph, arrays, outline = world.host_rank == 0, None, {}, None
+    graph, arrays = None, {}
+    outline: dict[str, Any] = {}
     with world.agreement():
-        if leads:
+        if world.host_rank == 0:
             graph = make()
-            if isinstance(graph, StoredGraph) and not whole:
-                outline = {"fingerprint": graph.file.facts["fingerprint"]}
-            else:
+            outline = {"fingerprint": graph.fingerprint}
+            if whole or not isinstance(graph, StoredGraph):
                 arrays = _arrays_of(graph)
-                outline = _outline(arrays, graph.dropped)
+                layout = [(name, array.dtype.str, array.nbytes) for name, array in arrays.items()]
+                outline |= {
+                    "layout": layout,
+                    "dropped": graph.dropped,
+                    "checksums": graph.checksums,
+                }
     outline, *others = filter(None, world.gather(outline))
     if any(other["fingerprint"] != outline["fingerprint"] for other in others):
         raise InputError("the graph is not the same on every host; copy one file to all of them")
@@ -40,15 +43,7 @@ def once_a_host(world: World, make: Callable[[], Graph], whole: bool = True) -> 
         with world.agreement():
             return make() if graph is None else graph
     del graph
-    return _graph_of(_share(world, arrays, outline["layout"]), Dropped(*outline["dropped"]))
-
-
-def _outline(arrays: dict[str, Array], dropped: Dropped) -> dict[str, Any]:
-    return {
-        "fingerprint": reduce(lambda crc, array: zlib.crc32(array.data, crc), arrays.values(), 0),
-        "layout": [(name, array.dtype.str, array.nbytes) for name, array in arrays.items()],
-        "dropped": dropped,
-    }
+    return _graph_of(_share(world, arrays, outline["layout"]), outline)
 
 
 def _share(world: World, arrays: dict[str, Array], layout: list[Any]) -> dict[str, Array]:
@@ -66,20 +61,26 @@ def _share(world: World, arrays: dict[str, Array], layout: list[Any]) -> dict[st
 
 def _arrays_of(graph: Graph) -> dict[str, Array]:
     arrays = {name: getattr(graph, name) for name in ("indptr", "indices", "degrees", "components")}
+    arrays |= {name: graph.attribute(name) for name in graph.attributes}
     arrays |= pack_labels(graph.labels, "labels")
-    if graph.weights is not None:
-        arrays["weights"] = graph.weights
     if graph.aliases is not None:
         arrays |= pack_labels(graph.aliases.labels, "aliases")
         arrays["alias_nodes"] = np.ascontiguousarray(graph.aliases.nodes)
     return arrays
 
 
-def _graph_of(arrays: dict[str, Array], dropped: Dropped) -> Graph:
+def _graph_of(arrays: dict[str, Array], outline: dict[str, Any]) -> Graph:
     aliases = None
     if "alias_nodes" in arrays:
         aliases = Aliases(unpack_labels(arrays, "aliases"), arrays["alias_nodes"])
-    labels, weights = unpack_labels(arrays, "labels"), arrays.get("weights")
-    graph = Graph(arrays["indptr"], arrays["indices"], labels, weights, dropped, aliases)
+    graph = Graph(
+        arrays["indptr"],
+        arrays["indices"],
+        unpack_labels(arrays, "labels"),
+        dropped=Dropped(*outline["dropped"]),
+        aliases=aliases,
+        **{name: arrays[name] for name in ATTRIBUTES if name in arrays},
+    )
+    graph.checksums = outline["checksums"]
     graph.degrees, graph.components = arrays["degrees"], arrays["components"]
     return graph

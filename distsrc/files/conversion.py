@@ -8,6 +8,7 @@ from distsrc.errors import InputError
 from distsrc.files.graphs import read_graph, write_graph
 from distsrc.files.input_file import FilePath, inner_suffix
 from distsrc.files.stored import SUFFIX, StoredGraph, open_stored, write_stored
+from distsrc.graph.adapters import Column
 from distsrc.result import Record
 
 
@@ -15,7 +16,8 @@ def convert(
     path: FilePath,
     output: FilePath,
     *,
-    weight: str | bool | None = None,
+    weight: Column = None,
+    flow: Column = None,
     partition: FilePath | None = None,
     parts: int | None = None,
     **reading: Any,
@@ -29,22 +31,19 @@ def convert(
         raise InputError(f"--partition and --parts apply only to a {SUFFIX} file")
     if not Path(output).absolute().parent.is_dir():  # say so now, not after METIS
         raise InputError(f"cannot write {output}: its folder does not exist")
-    graph = read_graph(path, weight=weight, **reading)
-    if isinstance(graph, StoredGraph):
-        if graph.stores_weights:
-            weight = graph.weight_name or True
-            graph = open_stored(path, weight)
-    elif Path(output).exists() and Path(output).samefile(path):
+    graph = read_graph(path, weight=weight, flow=flow, **reading)
+    in_place = Path(output).exists() and Path(output).samefile(path)
+    if in_place and not isinstance(graph, StoredGraph):
         raise InputError(f"cannot write {output}: it is the file that is being converted")
 
     made = Record(
         output=os.fspath(output),
         nodes=graph.node_count,
         edges=graph.edge_count,
-        weighted=graph.weights is not None,
+        weighted="weight" in graph.options,
     )
     if stores:
-        write_stored(graph, output, partition=partition, parts=parts, weight=weight)
+        write_stored(graph, output, partition=partition, parts=parts, weight=weight, flow=flow)
         return Record(made | open_stored(output).layout)
     write_graph(graph, output)
     return made

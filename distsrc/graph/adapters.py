@@ -1,6 +1,7 @@
 """Graphs from other libraries."""
 
 import sys
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -11,9 +12,10 @@ from distsrc.graph.graph import Graph
 from distsrc.graph.labels import ObjectLabels
 
 GraphLike: TypeAlias = Any  # a Graph, a NetworkX graph or a SciPy sparse matrix
+Column: TypeAlias = str | int | bool | None  # where an edge attribute is, as `as_graph` takes it
 
 
-def as_graph(graph: GraphLike, weight: str | bool | None = None) -> Graph:
+def as_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Graph:
     """Convert a NetworkX graph or a SciPy sparse matrix, once, for use in many calls.
 
     Direction, repeated edges and self-loops are dropped.
@@ -23,7 +25,10 @@ def as_graph(graph: GraphLike, weight: str | bool | None = None) -> Graph:
     graph
         A matrix's nodes are labelled 0..n-1. A `Graph` is returned as it is.
     weight
-        The NetworkX edge attribute that holds the weights, or `True` for a matrix's values.
+        The NetworkX edge attribute that holds the edges' lengths, or `True` for a matrix's values.
+        A repeated edge keeps the smallest. A `Graph` keeps its own unless this is `False`.
+    flow
+        Likewise for how much passes along each edge. Repeated and reverse edges add up.
 
     Examples
     --------
@@ -31,25 +36,60 @@ def as_graph(graph: GraphLike, weight: str | bool | None = None) -> Graph:
     >>> as_graph(networkx.path_graph("abc"))
     <Graph of 3 nodes and 2 edges>
     """
+    columns = {"weight": weight, "flow": flow}
+    wanted = wanted_columns(columns)
     if isinstance(graph, Graph):
-        if weight and graph.weights is None:
-            raise InputError(f"this Graph has no weights; read it with weight={weight!r}")
+        for option, column in columns.items():
+            if option in wanted and option not in graph.options:
+                raise InputError(f"this Graph has no {option}s; read it with {option}={column!r}")
+            graph = graph.without(option) if column is False else graph
         return graph
-    # A library that nobody has imported cannot have made the argument.
-    if (networkx := sys.modules.get("networkx")) and isinstance(graph, networkx.Graph):
-        return _from_networkx(graph, "weight" if weight is True else weight or None)
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(graph):
-        return _from_scipy(graph, bool(weight))
+    if _is_networkx(graph):
+        return _from_networkx(graph, wanted)
+    if _is_scipy(graph):
+        return _from_scipy(graph, wanted)
     raise InputError(
         "expected a distsrc.Graph, a NetworkX graph or a SciPy sparse matrix, not "
         f"{type(graph).__name__}; distsrc.read_graph reads a file"
     )
 
 
-def _from_networkx(graph: Any, weight: str | None) -> Graph:
+def as_whole_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Graph:
+    """`as_graph` for a writer, which by default loses no weights that another library holds."""
+    has_weights = weight is None and (
+        (_is_networkx(graph) and any("weight" in data for *_, data in graph.edges(data=True)))
+        or (_is_scipy(graph) and not np.isin(graph.tocsr().data, (0, 1)).all())
+    )
+    try:
+        return as_graph(graph, has_weights or weight, flow)
+    except InputError as error:
+        if has_weights and "weight" in str(error):
+            raise InputError(f"{error}; weight=False leaves the weights out") from None
+        raise
+
+
+def wanted_columns(columns: Mapping[str, Column]) -> dict[str, str]:
+    """The column of each option that asks for one. `True` stands for the option's own name."""
+    return {
+        option: option if column is True else str(column)
+        for option, column in columns.items()
+        if column is not None and column is not False
+    }
+
+
+def _is_networkx(graph: GraphLike) -> bool:
+    # A library that nobody has imported cannot have made the argument.
+    return "networkx" in sys.modules and isinstance(graph, sys.modules["networkx"].Graph)
+
+
+def _is_scipy(graph: GraphLike) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(graph)
+
+
+def _from_networkx(graph: Any, wanted: Mapping[str, str]) -> Graph:
     labels = ObjectLabels(list(graph))
     number = labels.node_of.__getitem__
-    if weight is None and not graph.is_multigraph():
+    if not wanted and not graph.is_multigraph():
         # The adjacency dictionaries are several times quicker to walk than the edge view.
         rows = dict(graph.adjacency())
         tails = np.fromiter(map(number, rows), np.int32).repeat(list(map(len, rows.values())))
@@ -58,13 +98,14 @@ def _from_networkx(graph: Any, weight: str | None) -> Graph:
         return Graph.from_edges(tails[once], heads[once], labels)
 
     ends = np.fromiter(map(number, chain.from_iterable(graph.edges())), np.int32)
-    weights = None
-    if weight is not None:
-        weights = np.array([_weight_of(weight, *edge) for edge in graph.edges(data=weight)])
-    return Graph.from_edges(ends[0::2], ends[1::2], labels, weights)
+    values = {
+        option: np.array([_value_of(name, *edge) for edge in graph.edges(data=name)])
+        for option, name in wanted.items()
+    }
+    return Graph.from_edges(ends[0::2], ends[1::2], labels, values=values)
 
 
-def _weight_of(attribute: str, tail: Any, head: Any, value: Any) -> float:
+def _value_of(attribute: str, tail: Any, head: Any, value: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -73,10 +114,11 @@ def _weight_of(attribute: str, tail: Any, head: Any, value: Any) -> float:
         ) from None
 
 
-def _from_scipy(matrix: Any, weighted: bool) -> Graph:
+def _from_scipy(matrix: Any, wanted: Mapping[str, str]) -> Graph:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
     entries = matrix.tocsr().tocoo()  # by way of CSR, which adds up repeated entries
     present = entries.data != 0
-    weights = entries.data[present].astype(np.float64) if weighted else None
-    return Graph.from_edges(entries.row[present], entries.col[present], matrix.shape[0], weights)
+    values = dict.fromkeys(wanted, entries.data[present])
+    tails, heads = entries.row[present], entries.col[present]
+    return Graph.from_edges(tails, heads, matrix.shape[0], values=values)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 
-from distsrc.errors import InputError
+from distsrc.errors import InputError, check_choice
 from distsrc.graph.labels import MISSING, IntegerLabels, Label, Labels
 from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 
@@ -16,6 +18,20 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_NODES = 2**31 - 1
+
+
+class Attribute(NamedTuple):
+    """A number on each edge: the option that names its column, and how an edge's repeats merge."""
+
+    option: str
+    merge: np.ufunc
+
+
+ATTRIBUTES = {
+    "weights": Attribute("weight", np.minimum),
+    "flows": Attribute("flow", np.add),
+    "weight_sums": Attribute("weight", np.add),  # so that a weight can be read as a flow
+}
 
 
 class Dropped(NamedTuple):
@@ -36,8 +52,13 @@ class Graph:
     """A simple undirected graph. Get one from `read_graph`, `as_graph` or `Graph.from_edges`.
 
     Nodes are numbered 0..n-1 in label order. The neighbours of node `v` are
-    `indices[indptr[v]:indptr[v + 1]]`, ascending, and `weights`, if any, lies alongside `indices`.
+    `indices[indptr[v]:indptr[v + 1]]`, ascending. Each edge attribute lies alongside `indices`.
     The arrays are read-only.
+
+    Attributes
+    ----------
+    attributes
+        The names of the edge attributes that the graph holds, such as `"weights"` and `"flows"`.
     """
 
     def __init__(
@@ -48,13 +69,29 @@ class Graph:
         weights: Floats | None = None,
         dropped: Dropped = Dropped(),  # noqa: B008
         aliases: Aliases | None = None,
+        **attributes: Floats,
     ) -> None:
         self.indptr: Ints = frozen(indptr, np.int64)
         self.indices: Ints = frozen(indices, np.int32)
-        self.weights: Floats | None = None if weights is None else frozen(weights, np.float64)
         self.labels = labels
         self.dropped = dropped
         self.aliases = aliases
+        if weights is not None:
+            attributes["weights"] = weights
+        self._arrays = {name: frozen(array, np.float64) for name, array in attributes.items()}
+        self.attributes = tuple(sorted(attributes))
+        self._check_shapes()
+
+    def _check_shapes(self) -> None:
+        """Values are left to `from_edges`, as a pass over them would cost every rank its time."""
+        if not isinstance(self.labels, Labels) or self.indptr.shape != (len(self.labels) + 1,):
+            raise InputError("a Graph needs a label for each row; Graph.from_edges makes one")
+        if self.indptr[0] != 0 or self.indices.shape != (self.indptr[-1],):
+            raise InputError("a Graph's indptr must run from 0 to the length of its indices")
+        for name, array in self._arrays.items():
+            check_choice("an edge attribute", name, ATTRIBUTES)
+            if array.shape != self.indices.shape:
+                raise InputError(f"a Graph's {name} must be as long as its indices")
 
     @classmethod
     def from_edges(
@@ -64,10 +101,14 @@ class Graph:
         labels: Labels | int,
         weights: Floats | None = None,
         aliases: Aliases | None = None,
+        *,
+        values: Mapping[str, Floats] | None = None,
     ) -> Graph:
         """Join numbered nodes, dropping direction, self-loops and repeats.
 
-        `labels` may be a count, for the labels 0..n-1. A repeated edge keeps its smallest weight.
+        `labels` may be a count, for the labels 0..n-1. `values` holds a number for each edge by
+        option, as in `{"flow": passengers}`, and `weights` is short for `{"weight": weights}`.
+        A repeated edge keeps its smallest weight, and its flows add up.
         """
         count = len(labels) if isinstance(labels, Labels) else labels
         if count > MAX_NODES:
@@ -75,18 +116,78 @@ class Graph:
         if not isinstance(labels, Labels):
             labels = IntegerLabels(np.arange(count))
         tails, heads, records = np.asarray(tails), np.asarray(heads), len(tails)
+        given = {"weight": weights, **(values or {})}
+        columns = {key: np.asarray(given[key], float) for key in given if given[key] is not None}
+        if any(column.shape != (records,) for column in (tails, heads, *columns.values())):
+            raise InputError("each edge needs one tail, one head and one value of each attribute")
         if records and any(ends.min() < 0 or ends.max() >= count for ends in (tails, heads)):
             raise InputError(f"an edge names a node outside 0..{count - 1}")
 
         if (loops := tails == heads).any():
             tails, heads = tails[~loops], heads[~loops]
-            weights = None if weights is None else weights[~loops]
-        if weights is not None:
-            _check_weights(tails, heads, weights, labels)
-        arcs, weights = _sorted_arcs(tails, heads, weights)
+            columns = {option: column[~loops] for option, column in columns.items()}
+        for option, column in columns.items():
+            _check_values(option, column, tails, heads, labels)
+        arcs, arrays = _sorted_arcs(tails, heads, columns)
         indptr = np.searchsorted(arcs, np.arange(count + 1) << 32)
         dropped = Dropped(repeats=len(tails) - len(arcs) // 2, self_loops=records - len(tails))
-        return cls(indptr, arcs.astype(np.int32), labels, weights, dropped, aliases)
+        return cls(
+            indptr, arcs.astype(np.int32), labels, dropped=dropped, aliases=aliases, **arrays
+        )
+
+    def attribute(self, name: str) -> Floats | None:
+        """One of `ATTRIBUTES`, if the graph holds it."""
+        return self._arrays[name] if name in self.attributes else None
+
+    @property
+    def weights(self) -> Floats | None:
+        """Each edge's length."""
+        return self.attribute("weights")
+
+    @weights.setter
+    def weights(self, weights: Floats) -> None:
+        self._arrays = {"weights": frozen(weights, np.float64)}
+        self.attributes, self._reduced = ("weights",), {}
+        vars(self).pop("checksums", None)
+
+    @property
+    def flows(self) -> Floats | None:
+        """What passes along each edge, both ways: its flows, or else its weights, added up."""
+        held = (name for name in ("flows", "weight_sums") if name in self.attributes)
+        return self.attribute(next(held, "weights"))
+
+    @property
+    def options(self) -> set[str]:
+        """The options, such as `weight`, whose values the graph holds."""
+        return {ATTRIBUTES[name].option for name in self.attributes}
+
+    def without(self, option: str) -> Self:
+        """The graph less the values of an option. It shares this one's arrays."""
+        if option not in self.options:
+            return self
+        if option not in self._reduced:  # kept, so that what it computes is computed once
+            self._reduced[option] = graph = copy(self)
+            graph.attributes = tuple(
+                name for name in self.attributes if ATTRIBUTES[name].option != option
+            )
+            graph._reduced = {}
+        return self._reduced[option]
+
+    @cached_property
+    def _reduced(self) -> dict[str, Self]:
+        return {}
+
+    @cached_property
+    def checksums(self) -> dict[str, int]:
+        """One for the edges and labels, as `"edges"`, and one for each attribute."""
+        edges = crc32(self.indices.data, crc32(self.indptr.data, self.labels.checksum()))
+        return {"edges": edges} | {name: crc32(self._arrays[name].data) for name in self.attributes}
+
+    @property
+    def fingerprint(self) -> int:
+        """A checksum of the edges, attributes and labels, by which ranks compare their graphs."""
+        parts = (f"{name} {self.checksums[name]}" for name in ("edges", *self.attributes))
+        return crc32(" ".join(parts).encode())
 
     @property
     def node_count(self) -> int:
@@ -169,33 +270,51 @@ class Graph:
         return f"<Graph of {self.node_count:,} nodes and {self.edge_count:,} edges>"
 
 
-def _sorted_arcs(tails: Ints, heads: Ints, weights: Floats | None) -> tuple[Ints, Floats | None]:
-    """Each edge once in each direction, as ascending `tail << 32 | head`, with its weight."""
+def _sorted_arcs(
+    tails: Ints, heads: Ints, columns: Mapping[str, Floats]
+) -> tuple[Ints, dict[str, Floats]]:
+    """Each edge once in each direction, as ascending `tail << 32 | head`, and its attributes."""
     arcs: Ints = np.empty((2, len(tails)), np.int64)
     for half, high, low in (arcs[0], tails, heads), (arcs[1], heads, tails):
         half[:] = high
         half <<= 32
         np.bitwise_or(half, low, out=half, dtype=np.int64, casting="unsafe")
     arcs = arcs.reshape(-1)
-    if weights is None:
-        arcs.sort()
-    else:
+    if columns:
         order = arcs.argsort()
-        arcs, weights = arcs[order], np.tile(weights, 2)[order]
+        arcs = arcs[order]
+        columns = {option: column.take(order, mode="wrap") for option, column in columns.items()}
+    else:
+        arcs.sort()
 
     first = np.ones(len(arcs), bool)
     np.not_equal(arcs[1:], arcs[:-1], out=first[1:])
-    if first.all():
-        return arcs, weights
-    if weights is not None:
-        weights = np.minimum.reduceat(weights, np.flatnonzero(first))
-    return arcs[first], weights
+    repeated = not first.all()
+    arrays: dict[str, Floats] = {}
+    for option, column in columns.items():
+        names = [name for name, attribute in ATTRIBUTES.items() if attribute.option == option]
+        if repeated:
+            starts = np.flatnonzero(first)
+            _order_repeats(column, arcs)
+            arrays |= {name: ATTRIBUTES[name].merge.reduceat(column, starts) for name in names}
+        else:
+            arrays[names[0]] = column  # every rule would give the same
+    return arcs[first] if repeated else arcs, arrays
 
 
-def _check_weights(tails: Ints, heads: Ints, weights: Floats, labels: Labels) -> None:
-    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))):
+def _order_repeats(column: Floats, arcs: Ints) -> None:
+    """Sort each arc's values, or the rounding of their sum would follow the order of the edges."""
+    third = arcs[2:] == arcs[:-2]  # two values add up alike in either order
+    if third.any() and (column != column.round()).any():
+        places = np.flatnonzero(np.convolve(third, [True] * 3))
+        column[places] = column[places][np.lexsort((column[places], arcs[places]))]
+
+
+def _check_values(option: str, column: Floats, tails: Ints, heads: Ints, labels: Labels) -> None:
+    check_choice("an edge attribute", option, sorted({kind.option for kind in ATTRIBUTES.values()}))
+    if len(bad := np.flatnonzero(~(np.isfinite(column) & (column > 0)))):
         tail, head = str(labels[tails[bad[0]]]), str(labels[heads[bad[0]]])
         raise InputError(
-            f"the edge from {tail!r} to {head!r} has weight {weights[bad[0]]}; "
-            "weights must be finite and above 0"
+            f"the edge from {tail!r} to {head!r} has {option} {column[bad[0]]}; "
+            f"{option}s must be finite and above 0"
         )

@@ -13,9 +13,11 @@ from difflib import get_close_matches
 from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
+from zlib import crc32
 
 import numpy as np
 
+from distsrc.errors import InputError
 from distsrc.native.arrays import Array, Ints, frozen, offsets_of
 
 Label: TypeAlias = Any  # any hashable; callers know their own type better than we do
@@ -23,6 +25,7 @@ Label: TypeAlias = Any  # any hashable; callers know their own type better than 
 MISSING = -1
 SUGGESTION_REACH = 20_000
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,999}")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 class Labels(ABC):
@@ -38,6 +41,13 @@ class Labels(ABC):
     @abstractmethod
     def find(self, labels: Sequence[Label] | Array) -> Ints:
         """The node of each label, or of a label's text, and `MISSING` where there is none."""
+
+    def texts(self) -> list[str]:
+        """The labels as a file spells them, in order."""
+        return list(map(str, self))
+
+    def checksum(self) -> int:
+        return crc32("\0".join(self.texts()).encode(errors="surrogatepass"))
 
     def nearest(self, text: str) -> str | None:
         """The label that a misspelt one most resembles, if any is close."""
@@ -67,6 +77,9 @@ class IntegerLabels(Labels):
 
     def take(self, nodes: Ints) -> list[Label]:
         return self.values[nodes].tolist()
+
+    def checksum(self) -> int:
+        return crc32(self.values.data)
 
     def find(self, labels: Sequence[Label] | Array) -> Ints:
         wanted, usable = as_integers(labels)
@@ -99,6 +112,9 @@ class TextLabels(Labels):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def checksum(self) -> int:
+        return crc32(self.text.data, crc32(self.offsets.data))
+
     def take(self, nodes: Ints) -> list[Label]:
         text = self.text.data
         starts, ends = self.offsets[:-1][nodes].tolist(), self.offsets[1:][nodes].tolist()
@@ -127,15 +143,25 @@ class ObjectLabels(Labels):
     def __init__(self, objects: Sequence[Hashable]) -> None:
         if set(map(type, objects)) == {int}:
             self.objects: list[Label] = sorted(objects)
-        elif all(PLAIN_INTEGER.fullmatch(str(label)) for label in objects):
-            self.objects = sorted(objects, key=lambda label: (int(str(label)), repr(label)))
         else:
-            self.objects = sorted(objects, key=lambda label: (str(label), repr(label)))
+            texts = list(map(_steady_text, objects))
+            if "" in texts or "\0" in "".join(texts):
+                unfit = next(text for text in texts if not text or "\0" in text)
+                raise InputError(f"a node's label may not be empty or hold NUL, as {unfit!r} does")
+            keys: list[Any] = texts
+            if all(map(PLAIN_INTEGER.fullmatch, texts)):
+                keys = list(map(int, texts))
+            if len(set(texts)) < len(texts):  # as for 1 and "1"
+                keys = list(zip(keys, map(_steady_repr, objects), strict=True))
+            self.objects = [objects[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
         self.node_of = dict(zip(self.objects, range(len(objects)), strict=True))
 
     @cached_property
     def _node_of_text(self) -> dict[str, int]:
         return {str(label): node for node, label in enumerate(self.objects)}
+
+    def texts(self) -> list[str]:
+        return list(map(_steady_text, self.objects))
 
     def __len__(self) -> int:
         return len(self.objects)
@@ -150,6 +176,28 @@ class ObjectLabels(Labels):
             return self._node_of_text.get(str(label), MISSING)
 
         return np.fromiter(map(search, labels), np.int64, len(labels))
+
+
+def distinct_texts(labels: Labels) -> list[str]:
+    """The labels' texts, if a file can tell them apart."""
+    if len(set(texts := labels.texts())) < len(texts):
+        raise InputError("two nodes have labels with the same text, which a file cannot tell apart")
+    return texts
+
+
+def _steady_text(label: Label) -> str:
+    """A label's text, less what differs between processes: addresses, and the order of a set."""
+    text = str(label)
+    varies = ("frozenset(" in text or " at 0x" in text) and not isinstance(label, str)
+    return _steady_repr(label) if varies else text
+
+
+def _steady_repr(label: Label) -> str:
+    if isinstance(label, frozenset):
+        return f"frozenset({{{', '.join(sorted(map(_steady_repr, label)))}}})"
+    if isinstance(label, tuple):
+        return f"({', '.join(map(_steady_repr, label))})"
+    return repr(label) if isinstance(label, str) else _ADDRESS.sub("", repr(label))
 
 
 def as_integers(labels: Sequence[Label] | Array) -> tuple[Ints, Array | bool]:

@@ -20,7 +20,8 @@ def test_one_rank_a_host_reads_and_all_see_the_same_memory(tmp_path, on_ranks):
         from distsrc.parallel.collective import collective
 
         def contents(graph):
-            arrays = graph.indptr, graph.indices, graph.weights, graph.degrees, graph.components
+            arrays = graph.indptr, graph.indices, graph.weights, graph.flows
+            arrays += graph.degrees, graph.components
             found = graph.find(["a", 1, 9]).tolist()
             return [array.tolist() for array in arrays], list(graph.labels), found, graph.dropped
 
@@ -33,6 +34,8 @@ def test_one_rank_a_host_reads_and_all_see_the_same_memory(tmp_path, on_ranks):
                 graph = once_a_host(world, read)
                 assert comm.allreduce(len(calls)) == hosts
                 assert contents(graph) == contents(read())
+                assert "checksums" in vars(graph) and graph.fingerprint == read().fingerprint
+                assert (graph.flows is graph.weights) == (path != "named.net")
                 comm.Barrier()
                 if world.host_rank == 0:
                     ctypes.c_double.from_address(graph.weights.ctypes.data).value = 99

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import networkx as nx
 import pytest
-from scipy.io import mmwrite
+from scipy.io import mmread, mmwrite
 
 from distsrc import InputError, as_graph, read_arrivals, read_graph, read_snapshot
 from distsrc.files.graphs import write_graph
@@ -92,6 +92,31 @@ def test_our_files_read_back(tmp_path, edges_of, suffix):
         write_graph(graph, path)
         found = read_graph(path, weight=weight)
         assert (list(found.labels), edges_of(found)) == (list(graph.labels), edges_of(graph))
+
+
+@pytest.mark.parametrize("suffix", ["txt", "csv", "graphml", "dsg"])
+def test_weights_and_flows_are_written_unless_refused(tmp_path, suffix):
+    path, network = tmp_path / f"graph.{suffix}", nx.Graph([(1, 2, {"weight": 2.5, "trips": 7})])
+    for graph in network, nx.to_scipy_sparse_array(network):
+        write_graph(graph, path)
+        assert read_graph(path, weight=True).weights.tolist() == [2.5, 2.5]
+    write_graph(network, path, flow="trips")
+    graph = read_graph(path, weight=True, flow=True)
+    assert (graph.weights.tolist(), graph.flows.tolist()) == ([2.5, 2.5], [7, 7])
+    write_graph(network, path, weight=False)
+    with pytest.raises(InputError, match=r"no (edge has the attribute ')?weight"):
+        read_graph(path, weight=True)
+    network.add_edge(2, 3)
+    with pytest.raises(InputError, match="weight=False"):
+        write_graph(network, path)
+
+
+@pytest.mark.parametrize("kind", ["general", "symmetric"])
+def test_repeated_matrix_entries_add_up_as_in_scipy(save, kind):
+    entries = "3 3 4\n2 1 900\n2 1 100\n3 2 5\n1 2 2000\n"
+    path = save(f"%%MatrixMarket matrix coordinate real {kind}\n{entries}", "a.mtx")
+    expected = as_graph(mmread(path), weight=True)
+    assert read_graph(path, weight=True).weights.tolist() == expected.weights.tolist()
 
 
 def test_a_plain_list_suits_other_readers_and_keeps_isolated_nodes(save, tmp_path, caplog):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -81,3 +85,66 @@ def test_text_labels(padding):
     assert list(labels) == names
     assert labels.find(["北京", 7, "Zurich"]).tolist() == [len(names) - 1, 0, -1]
     assert (labels.nearest("zurich"), labels.nearest("Quito")) == ("Zürich", None)
+
+
+def test_flows_add_up_whatever_the_order_of_the_edges():
+    random = np.random.default_rng(0)
+    tails, heads = random.integers(12, size=(2, 400))
+    flows, order = random.uniform(1, 9, 400), random.permutation(400)
+    graph = Graph.from_edges(tails, heads, 12, values={"flow": flows})
+    matrix = coo_array((flows, (tails, heads))).toarray()
+    rows = np.arange(12).repeat(graph.degrees)
+    assert graph.flows == pytest.approx((matrix + matrix.T)[rows, graph.indices])
+    assert graph.weights is None
+    weighted = Graph.from_edges(heads[order], tails[order], 12, flows[order])
+    assert weighted.flows.tolist() == graph.flows.tolist()
+
+
+def test_a_graph_keeps_its_weights_unless_told_and_shares_the_rest():
+    graph = as_graph(nx.Graph([(0, 1, {"km": 2, "trips": 7})]), "km")
+    components, bare = graph.components, as_graph(graph, weight=False)
+    assert as_graph(graph) is graph and graph.flows is graph.weights
+    assert bare.weights is None and bare.flows is None and graph.weights.tolist() == [2, 2]
+    assert bare.components is components and bare.indices is graph.indices
+    assert bare.fingerprint == as_graph(nx.path_graph(2)).fingerprint
+
+
+def test_the_fingerprint_tells_edges_attributes_and_labels_apart():
+    edge = [(0, 1, {"x": 2, "y": 3})]
+    graphs = [nx.path_graph(nodes) for nodes in ([0, 1, 2], [1, 0, 2], [0, 1, 3], "abc", "abd")]
+    graphs += [as_graph(nx.Graph(edge), *names) for names in ([], ["x"], ["y"], [None, "x"])]
+    assert len({as_graph(graph).fingerprint for graph in graphs}) == len(graphs)
+
+
+def test_the_fingerprint_is_the_same_in_every_process():
+    program = """if True:
+        import distsrc, networkx
+        sets = [frozenset(pair) for pair in ("az", "by", "cx", "dw")]
+        nodes = [*sets, (1, sets[0]), *(object() for _ in range(5))]
+        print(distsrc.as_graph(networkx.path_graph(nodes)).fingerprint)
+    """
+    answers = {
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed}, timeout=60
+        )
+        for seed in "12"
+    }
+    assert len(answers) == 1
+
+
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (lambda two: Graph([0, 1], [1], two), "a label for each row"),
+        (lambda two: Graph([0, 1, 3], [1, 0], two), "indptr must run"),
+        (lambda two: Graph([0, 1, 2], [1, 0], two, [1.0]), "as long as"),
+        (lambda two: Graph([0, 1, 2], [1, 0], two, colours=[1, 1]), "must be one of"),
+        (lambda two: Graph.from_edges([0, 1], [1], two), "one head"),
+        (lambda two: Graph.from_edges([0], [1], two, values={"flow": [-1]}), "flows must be"),
+        (lambda _: as_graph(nx.path_graph(["a", ""])), "empty or hold NUL"),
+        (lambda _: as_graph(nx.path_graph(["a", "b\0"])), "empty or hold NUL"),
+    ],
+)
+def test_a_graph_checks_itself(make, complaint):
+    with pytest.raises(InputError, match=complaint):
+        make(IntegerLabels(np.arange(2)))

@@ -16,11 +16,11 @@ from distsrc.files.graphs import (
     pajek,
     writers,
 )
-from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.graphs.edges import table as edge_table
 from distsrc.files.input_file import HEAD, MIB, FilePath, InputFile, inner_suffix, reading
 from distsrc.files.output import WORKBOOK_SUFFIXES, write_blocks
-from distsrc.graph.adapters import GraphLike, as_graph
+from distsrc.graph.adapters import Column, GraphLike, as_whole_graph, wanted_columns
 from distsrc.graph.graph import Graph
 from distsrc.notices import counted
 
@@ -31,7 +31,7 @@ MAX_BYTES = 16 * 1024 * MIB
 class Format(NamedTuple):
     """`signature` is what the start of such a file matches, in lower case, and no other's."""
 
-    read: Callable[[InputFile, Weight], Graph]
+    read: Callable[[InputFile, Request], Graph]
     suffixes: str
     signature: bytes | None = None
     write: Callable[[Graph, str], Iterator[bytes]] | None = None
@@ -66,7 +66,9 @@ def read_graph(
     *,
     format: str | None = None,
     columns: str | Sequence[str | int] | None = None,
-    weight: str | int | bool | None = None,
+    missing: str | int | None = None,
+    weight: Column = None,
+    flow: Column = None,
 ) -> Graph:
     r"""Read a graph file, perhaps compressed. One notice says what was dropped or assumed.
 
@@ -81,7 +83,10 @@ def read_graph(
         An edge table's two endpoint columns, by name or by number from 1: `"2,3"` or `(2, 3)`.
     weight
         The column or edge attribute that holds the weights. `True` or `"weight"` also finds one
-        that has no name. By default, weights are not read.
+        that has no name. A repeated edge keeps the smallest. By default only a `.dsg` file's
+        weights are read, and with `False` none are.
+    flow
+        Likewise for how much passes along each edge. Repeated and reverse edges add up.
 
     Examples
     --------
@@ -98,18 +103,18 @@ def read_graph(
             "format", SYNONYMS.get(format.lower(), format.lower()), [*FORMATS, STORED]
         )
     ends = _column_pair(columns)
-    wanted = None if weight is None or weight is False else str(weight)
-    wanted = ANY_WEIGHT if weight is True else wanted
+    values = wanted_columns({"weight": weight, "flow": flow})
+    request = Request(values, ends, None if missing is None else str(missing))
 
     if format == STORED or (format is None and stored.is_stored(path)):
         if ends:
             raise InputError(f"{path}: --columns is for edge tables, and this file is {STORED}")
-        return stored.open_stored(path, weight)
+        return stored.open_stored(path, weight, flow)
     with reading(path, MAX_BYTES) as file:
         format = format or _guess_format(file, bool(ends))
         if ends and format != "edges":
             raise file.error(f"--columns is for edge tables, and this file is {format}")
-        graph = edge_table.read(file, wanted, ends) if ends else FORMATS[format].read(file, wanted)
+        graph = FORMATS[format].read(file, request)
         if not graph.node_count:
             raise file.error("there are no nodes in the file")
         counts = zip(graph.dropped, ("repeated or reverse edge", "self-loop"), strict=True)
@@ -120,16 +125,22 @@ def read_graph(
     return graph
 
 
-def write_graph(graph: GraphLike, path: FilePath) -> None:
+def write_graph(
+    graph: GraphLike, path: FilePath, *, weight: Column = None, flow: Column = None
+) -> None:
     """Write a file that `read_graph` reads back to the same labels, edges and weights.
 
     The name chooses the format: `.csv`, `.tsv`, `.graphml`, or any other for a plain edge list,
     each perhaps followed by `.gz`, `.bz2` or `.xz`; or `.dsg`.
+
+    `weight` and `flow` are as in `as_graph`, but a NetworkX graph's `weight` attribute and a
+    matrix's values are kept by default.
     """
-    graph, suffix = as_graph(graph), inner_suffix(path)
+    suffix = inner_suffix(path)
     if Path(path).suffix.lower() == stored.SUFFIX:
-        stored.write_stored(graph, path)
+        stored.write_stored(graph, path, weight=weight, flow=flow)
         return
+    graph = as_whole_graph(graph, weight, flow)
     write = FORMATS[_format_of(suffix) or "edges"].write
     if write is None or suffix in (
         ".net",

@@ -1,22 +1,32 @@
 """What the formats that number their nodes from 1 have in common, and the rules for weights."""
 
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, lengths_of
-from distsrc.graph.graph import MAX_NODES
+from distsrc.graph.graph import MAX_NODES, Graph
 from distsrc.graph.labels import IntegerLabels
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
 
-Weight: TypeAlias = str | None  # a column's name or number, or an attribute
-
 ANY_WEIGHT = "weight"  # also finds the one weight of a format that does not name it
 MAX_UNLISTED_NODES = 10_000_000
 DIRECTED = "edge directions were dropped"
+
+
+class Request(NamedTuple):
+    """What the user asks of a reader.
+
+    `values` names the column of each edge attribute by its option, as in `{"weight": "km"}`.
+    """
+
+    values: Mapping[str, str] = {}
+    columns: Sequence[str] = ()
+    missing: str | None = None
 
 
 def read_counts(rows: Rows, words: list[str], size: int, form: str) -> list[int]:
@@ -47,10 +57,6 @@ def check_promise(header: Rows, promised: int, found: int, noun: str) -> None:
         header.file.remark(message)
 
 
-def one_based(count: int) -> IntegerLabels:
-    return IntegerLabels(np.arange(1, count + 1))
-
-
 def read_nodes(rows: Rows, cells: Ints, count: int) -> Ints:
     """The nodes 0..count-1 that cells number from 1."""
     numbers, faulty = rows.integers(cells, np.int32)
@@ -69,11 +75,20 @@ def read_ends(rows: Rows, count: int, first: int = 0) -> tuple[Ints, Ints]:
     return ends[0::2], ends[1::2]
 
 
-def wants_weights(file: InputFile, weight: Weight) -> bool:
-    """Whether to read the one unnamed weight of a format."""
-    if weight is not None and weight.casefold() != ANY_WEIGHT:
-        raise file.error(f"this format does not name its weights; use --weight {ANY_WEIGHT}")
-    return weight is not None
+def wants_values(file: InputFile, request: Request) -> bool:
+    """Whether to read the one unnamed number that a format has for an edge."""
+    for option, column in request.values.items():
+        if column.casefold() not in (option, ANY_WEIGHT):
+            raise file.error(f"this format does not name its {option}s; use --{option} {option}")
+    return bool(request.values)
+
+
+def numbered_graph(
+    request: Request, count: int, tails: Ints, heads: Ints, numbers: Floats | None
+) -> Graph:
+    """The graph on the nodes 1..count, whose one unnamed number serves every option."""
+    values = None if numbers is None else dict.fromkeys(request.values, numbers)
+    return Graph.from_edges(tails, heads, IntegerLabels(np.arange(1, count + 1)), values=values)
 
 
 def read_weights(rows: Rows, cells: Ints, tails: Ints, heads: Ints) -> Floats:

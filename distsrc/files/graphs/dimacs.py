@@ -3,7 +3,7 @@
 import numpy as np
 
 from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.rows import split_rows
 from distsrc.graph.graph import Graph
@@ -12,7 +12,7 @@ HEADER = "a header such as 'p tw NODES EDGES'"
 NO_EDGES = list(b"cnvxd#%")  # comments, and the lines that describe nodes or the instance
 
 
-def read(file: InputFile, weight: Weight) -> Graph:
+def read(file: InputFile, request: Request) -> Graph:
     rows = split_rows(file, quotes=False)
     rows = rows[~np.isin(rows.initials(), NO_EDGES)]
     if not len(rows) or (words := rows.row(0))[0] != "p":
@@ -32,7 +32,7 @@ def read(file: InputFile, weight: Weight) -> Graph:
         file.remark(checks.DIRECTED)
 
     weights = None
-    if checks.wants_weights(file, weight):
+    if checks.wants_values(file, request):
         column = first + (4 if words[1] == "min" else 2)
         weights = checks.read_weight_column(edges, column, tails, heads)
-    return Graph.from_edges(tails, heads, checks.one_based(count), weights)
+    return checks.numbered_graph(request, count, tails, heads, weights)

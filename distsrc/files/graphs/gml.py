@@ -3,7 +3,7 @@
 import re
 from html.entities import html5
 
-from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.graphs.named import Records
 from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Graph
@@ -20,7 +20,7 @@ _ITEM = re.compile(
 _ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|\w{1,32});")
 
 
-def read(file: InputFile, weight: Weight) -> Graph:
+def read(file: InputFile, request: Request) -> Graph:
     records = Records(file, file.line_at)
     kinds = {b"node": records.nodes, b"edge": records.edges}
     opened: list[bytes] = []  # the keys of the lists that we are in
@@ -53,7 +53,7 @@ def read(file: InputFile, weight: Weight) -> Graph:
         raise records.error(len(file.text), "a '[' is never closed; the file may be truncated")
     if not graphs:
         raise file.error("expected 'graph [' somewhere in a GML file")
-    return records.graph(weight)
+    return records.graph(request)
 
 
 def _character(entity: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 from xml.parsers import expat
 
 from distsrc.errors import InputError
-from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
+from distsrc.files.graphs.checks import ANY_WEIGHT, Request
 from distsrc.files.graphs.named import Records
 from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Graph
@@ -12,7 +12,7 @@ MAX_ENTITY_LENGTH = 100
 TEXT_TAGS = "data", "default", "NodeLabel"
 
 
-def read(file: InputFile, weight: Weight) -> Graph:
+def read(file: InputFile, request: Request) -> Graph:
     reader = _Reader(file)
     try:
         reader.parser.Parse(file.raw.lstrip(), True)
@@ -25,7 +25,7 @@ def read(file: InputFile, weight: Weight) -> Graph:
         raise file.error(f"{error}; save the file as UTF-8", 1) from None
     if not reader.graphs:
         raise file.error("expected a <graph> element")
-    return reader.records.graph(weight)
+    return reader.records.graph(request)
 
 
 class _Reader:

@@ -5,17 +5,17 @@ import re
 import numpy as np
 
 from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.files.text.scanning import ALL_COMMENTS
 from distsrc.graph.graph import Graph
-from distsrc.native.arrays import Ints
+from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
 
 
-def read(file: InputFile, weight: Weight) -> Graph:
+def read(file: InputFile, request: Request) -> Graph:
     banner = re.match(rb"\s*%+\s*MatrixMarket([^\r\n]*)", file.text, re.IGNORECASE)
     traits = banner[1].decode().lower().split() if banner else []
     rows = split_rows(file, comments=ALL_COMMENTS)
@@ -48,11 +48,27 @@ def read(file: InputFile, weight: Weight) -> Graph:
             if not dense:
                 file.remark(f"dropped {counted(int((~present).sum()), 'stored zero')}")
     weights = None
-    if checks.wants_weights(file, weight):
+    if checks.wants_values(file, request):
         if "complex" in traits:
             raise file.error("complex values cannot be weights", 1)
         weights = checks.read_weight_column(entries, column, tails, heads)
-    return Graph.from_edges(tails, heads, checks.one_based(count), weights)
+        if "general" not in traits:  # an entry stands for its mirror image too
+            tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
+        tails, heads, weights = _added_up(file, tails, heads, weights)
+    return checks.numbered_graph(request, count, tails, heads, weights)
+
+
+def _added_up(
+    file: InputFile, tails: Ints, heads: Ints, values: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """Entries that repeat a place add up, as in SciPy."""
+    places = tails.astype(np.int64) << 32 | heads
+    if np.diff(np.sort(places)).all():
+        return tails, heads, values
+    order = np.lexsort((values, places))
+    places, starts = np.unique(places[order], return_index=True)
+    file.remark(f"added up {counted(len(order) - len(starts), 'repeated value')}")
+    return tails[order[starts]], heads[order[starts]], np.add.reduceat(values[order], starts)
 
 
 def _dense_places(rows: Rows, count: int, traits: list[str]) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.graph.graph import Graph
@@ -26,12 +26,12 @@ def fits(file: InputFile) -> bool:
     if not -1 <= file.text.count(b"\n", start.end()) - int(start[1]) < 100:
         return False
     try:
-        return read(file, None, one_sided=False).edge_count > 0
+        return read(file, Request(), one_sided=False).edge_count > 0
     except InputError:
         return False
 
 
-def read(file: InputFile, weight: Weight, one_sided: bool = True) -> Graph:
+def read(file: InputFile, request: Request, one_sided: bool = True) -> Graph:
     """`one_sided` allows a file that lists each edge only from its lower node."""
     rows = split_rows(file, quotes=False)
     remarks = rows.initials() == ord("%")
@@ -67,11 +67,11 @@ def read(file: InputFile, weight: Weight, one_sided: bool = True) -> Graph:
 
     once, weights = tails <= heads, None
     tails, heads = tails[once], heads[once]
-    if checks.wants_weights(file, weight):
+    if checks.wants_values(file, request):
         if not weighted:
             raise rows.error(0, "the header says that the edges have no weights")
         weights = checks.read_weights(lists, cells[arcs[once] + 1], tails, heads)
-    return Graph.from_edges(tails, heads, checks.one_based(count), weights)
+    return checks.numbered_graph(request, count, tails, heads, weights)
 
 
 def _check_symmetry(rows: Rows, tails: Ints, heads: Ints) -> None:

@@ -1,7 +1,7 @@
 """The formats that give a node an id and perhaps a name, and an edge named attributes."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from math import inf, nan
@@ -9,7 +9,7 @@ from math import inf, nan
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.graphs.checks import ANY_WEIGHT, DIRECTED, Weight
+from distsrc.files.graphs.checks import ANY_WEIGHT, DIRECTED, Request
 from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Aliases, Graph
 from distsrc.graph.labels import (
@@ -52,7 +52,7 @@ class Records:
     def error(self, place: int, cause: str) -> InputError:
         return self.file.error(cause, self.line_of(place))
 
-    def graph(self, weight: Weight) -> Graph:
+    def graph(self, request: Request) -> Graph:
         number_of: dict[str, int] = {}
         for number, node in enumerate(self.nodes.attributes):
             place = self.nodes.places[number]
@@ -61,11 +61,11 @@ class Records:
             if number_of.setdefault(node["id"], number) != number:
                 raise self.error(place, f"a second node has the id {shown(node['id'])}")
         tails, heads = self._ends("source", number_of), self._ends("target", number_of)
-        weights = None if weight is None else self._weights(weight, tails != heads)
+        values = {key: self._weights(name, tails != heads) for key, name in request.values.items()}
         names = [node.get("label") or node.get("name", "") for node in self.nodes.attributes]
         if self.directed:
             self.file.remark(DIRECTED)
-        return named_graph(self.file, list(number_of), names, tails, heads, weights)
+        return named_graph(self.file, list(number_of), names, tails, heads, values)
 
     def _ends(self, end: str, number_of: dict[str, int]) -> Ints:
         ids = [edge.get(end, "") for edge in self.edges.attributes]
@@ -106,7 +106,7 @@ def named_graph(
     names: Sequence[str],
     tails: Ints,
     heads: Ints,
-    weights: Floats | None,
+    values: Mapping[str, Floats],
 ) -> Graph:
     """Label nodes by name if each has its own, and else by id. The other becomes an alias."""
     if all(names) and len(set(names)) == len(names):
@@ -125,7 +125,7 @@ def named_graph(
     elif places:
         alias_labels, ranks = number_texts(spellings)
         aliases = Aliases(alias_labels, nodes[places][ranks.argsort()])
-    return Graph.from_edges(nodes[tails], nodes[heads], labels, weights, aliases)
+    return Graph.from_edges(nodes[tails], nodes[heads], labels, aliases=aliases, values=values)
 
 
 def number_texts(texts: Sequence[str]) -> tuple[Labels, Ints]:

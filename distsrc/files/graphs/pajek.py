@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Weight
+from distsrc.files.graphs.checks import Request
 from distsrc.files.graphs.named import named_graph
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
@@ -19,7 +19,7 @@ VERTICES = re.compile(rb"(?<![^\r\n])[ \t]*\*vertices\s", re.IGNORECASE)
 NODE_DATA = "*partition", "*vector", "*permutation", "*cluster", "*hierarchy"
 
 
-def read(file: InputFile, weight: Weight) -> Graph:
+def read(file: InputFile, request: Request) -> Graph:
     if not (start := VERTICES.search(file.text)):
         raise file.error("expected '*Vertices N' somewhere in a Pajek file")
     rows = split_rows(file, start=start.start(), comments=ALL_COMMENTS)
@@ -31,7 +31,7 @@ def read(file: InputFile, weight: Weight) -> Graph:
     if not sections:
         raise rows.error(len(rows) - 1, "no *Edges or *Arcs follow; the file may be truncated")
 
-    weighted = checks.wants_weights(file, weight)
+    weighted = checks.wants_values(file, request)
     parts, directed = [_edges(rows[:0], count, weighted)], False
     for before, section in pairwise([vertices, *sections]):
         kind, body = _kind(section), section[1:]
@@ -52,11 +52,13 @@ def read(file: InputFile, weight: Weight) -> Graph:
     tails, heads, values = map(np.concatenate, zip(*parts, strict=True))
     weights, listed = values if weighted else None, vertices[1:]
     if not len(listed):
-        return Graph.from_edges(tails, heads, checks.one_based(count), weights)
+        return checks.numbered_graph(request, count, tails, heads, weights)
     names = np.full(count, "", object)
     names[checks.read_nodes(listed, listed.columns(0), count)] = listed.strings(listed.columns(1))
     ids = list(map(str, range(1, count + 1)))
-    return named_graph(file, ids, names.tolist(), tails, heads, weights)
+    return named_graph(
+        file, ids, names.tolist(), tails, heads, dict.fromkeys(request.values, values)
+    )
 
 
 def _kind(section: Rows) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from distsrc.errors import InputError
 from distsrc.files.graphs.edges.table import ISOLATED
 from distsrc.files.output import table_cell
-from distsrc.graph.graph import Graph
-from distsrc.graph.labels import IntegerLabels
+from distsrc.graph.graph import ATTRIBUTES, Graph
+from distsrc.graph.labels import IntegerLabels, distinct_texts
 from distsrc.native.arrays import Array, Floats, Ints
 
 BLOCK_ARCS = 2**17
@@ -26,45 +26,50 @@ def edge_table(graph: Graph, suffix: str) -> Iterator[bytes]:
     """A plain list in SNAP's manner if the labels allow, and else a table with a header."""
     isolated = np.flatnonzero(graph.degrees == 0)
     if isinstance(graph.labels, IntegerLabels):
-        values = graph.labels.values
-        spelled = values.astype(f"S{max(len(str(end)) for end in values[[0, -1]])}")
+        numbers = graph.labels.values
+        spelled = numbers.astype(f"S{max(len(str(end)) for end in numbers[[0, -1]])}")
     else:
-        spelled = np.array(list(map(table_cell, _texts(graph))), object)
+        spelled = np.array(list(map(table_cell, distinct_texts(graph.labels))), object)
 
-    separator = SEPARATORS.get(suffix, "\t" if spelled.dtype == object else " ").encode()
+    options = list(_columns(graph))
+    plain = spelled.dtype != object and options in ([], ["weight"])
+    separator = SEPARATORS.get(suffix, " " if plain else "\t").encode()
     if separator == b" ":
         yield b"# Nodes: %d Edges: %d\n" % (graph.node_count, graph.edge_count)
         for first in range(0, len(isolated), ISOLATED_A_LINE):
             yield b" ".join([ISOLATED, *spelled[isolated[first:][:ISOLATED_A_LINE]]]) + b"\n"
     else:  # a table has no comments, so an isolated node is a self-loop, which readers drop
-        header = [b"source", b"target", b"weight"][: 2 if graph.weights is None else 3]
-        yield separator.join(header) + b"\n"
-        ones = [] if graph.weights is None else [np.full(len(isolated), b"1")]
+        yield separator.join(map(str.encode, ["source", "target", *options])) + b"\n"
+        ones = [np.full(len(isolated), b"1")] * len(options)
         yield _lines([spelled[isolated], spelled[isolated], *ones], separator)
     has_heading = spelled.dtype == object and "source" in spelled
-    for tails, heads, weights in _edges(graph):
+    for tails, heads, values in _edges(graph):
         columns = [spelled[tails], spelled[heads]]
         if has_heading:  # no edge may pass for a repeat of the header
             turned = (columns[0] == "source") & (columns[1] == "target")
             columns[0][turned], columns[1][turned] = "target", "source"
-        yield _lines(columns if weights is None else [*columns, weights.astype("S24")], separator)
+        yield _lines([*columns, *(column.astype("S24") for column in values.values())], separator)
 
 
 def graphml(graph: Graph, suffix: str) -> Iterator[bytes]:
-    texts = _texts(graph)
+    texts = distinct_texts(graph.labels)
     if unfit := next(filter(_NOT_XML.search, texts), None):
         raise InputError(f"XML cannot hold the label {unfit!r}; write a .csv instead")
     ids = [escape(text).translate(_XML_SPACES) for text in texts]
     yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
     yield b'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    if graph.weights is not None:
-        yield b'<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
+    for option in _columns(graph):
+        yield f'<key id="{option}" for="edge" attr.name="{option}" attr.type="double"/>\n'.encode()
     yield b'<graph edgedefault="undirected">\n'
     yield "".join(f'<node id="{name}"/>\n' for name in ids).encode()
-    for tails, heads, weights in _edges(graph):
-        rests = ["/>"] * len(tails)
-        if weights is not None:
-            rests = [f'><data key="weight">{weight}</data></edge>' for weight in weights.tolist()]
+    for tails, heads, values in _edges(graph):
+        data = (
+            [f'<data key="{option}">{value}</data>' for value in column.tolist()]
+            for option, column in values.items()
+        )
+        rests = [f">{''.join(row)}</edge>" for row in zip(*data, strict=True)] or ["/>"] * len(
+            tails
+        )
         yield "".join(
             f'<edge source="{ids[tail]}" target="{ids[head]}"{rest}\n'
             for tail, head, rest in zip(tails.tolist(), heads.tolist(), rests, strict=True)
@@ -72,21 +77,24 @@ def graphml(graph: Graph, suffix: str) -> Iterator[bytes]:
     yield b"</graph>\n</graphml>\n"
 
 
-def _texts(graph: Graph) -> list[str]:
-    texts = list(map(str, graph.labels))
-    if len(set(texts) - {""}) < len(texts):
-        raise InputError("in a file, each node needs a label whose text is its own and not empty")
-    return texts
+def _columns(graph: Graph) -> dict[str, Floats]:
+    """The values to write, by option. Of an option's attributes, the first is its own."""
+    columns: dict[str, Floats] = {}
+    for name, attribute in ATTRIBUTES.items():
+        if attribute.option not in columns and (array := graph.attribute(name)) is not None:
+            columns[attribute.option] = array
+    return columns
 
 
-def _edges(graph: Graph) -> Iterator[tuple[Ints, Ints, Floats | None]]:
+def _edges(graph: Graph) -> Iterator[tuple[Ints, Ints, dict[str, Floats]]]:
     """Each edge once, in blocks."""
+    columns = _columns(graph)
     cuts = np.searchsorted(graph.indptr, np.arange(0, len(graph.indices), BLOCK_ARCS))
     for first, end in pairwise([*np.unique(cuts).tolist(), graph.node_count]):
         arcs = slice(graph.indptr[first], graph.indptr[end])
         tails, heads = np.arange(first, end).repeat(graph.degrees[first:end]), graph.indices[arcs]
         once = np.flatnonzero(tails < heads)
-        yield tails[once], heads[once], None if graph.weights is None else graph.weights[arcs][once]
+        yield tails[once], heads[once], {key: columns[key][arcs][once] for key in columns}
 
 
 def _lines(columns: list[Array], separator: bytes) -> bytes:

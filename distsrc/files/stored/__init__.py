@@ -16,15 +16,14 @@ from distsrc.files.input_file import COMPRESSIONS, FilePath
 from distsrc.files.partitions import cut_parts
 from distsrc.files.stored.labels import StoredLabels, mapped_labels, pack_index, pack_labels
 from distsrc.files.stored.pages import MAGIC, PagedFile, grouped, write_pages
-from distsrc.graph.adapters import GraphLike, as_graph
-from distsrc.graph.graph import Aliases, Dropped, Graph
+from distsrc.graph.adapters import Column, GraphLike, as_whole_graph, wanted_columns
+from distsrc.graph.graph import ATTRIBUTES, Aliases, Dropped, Graph
 from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 from distsrc.native.compiled import kernel
 from distsrc.result import Record
 
 SUFFIX = ".dsg"
 
-Weight: TypeAlias = str | int | bool | None
 Piece: TypeAlias = tuple[int, Ints | slice, Ints]  # a part, some of its rows, and where each goes
 
 
@@ -34,7 +33,8 @@ def write_stored(
     *,
     partition: FilePath | None = None,
     parts: int | None = None,
-    weight: Weight = None,
+    weight: Column = None,
+    flow: Column = None,
 ) -> None:
     """Write a graph as a `.dsg` file, which appears whole or not at all.
 
@@ -45,8 +45,8 @@ def write_stored(
         graph is large and has no good cut.
     parts
         How many to cut: many more than there will be ranks. By default, one for 1,024 nodes.
-    weight
-        The name of the weights. A `Graph` that has weights keeps them in any case.
+    weight, flow
+        As in `write_graph`. The file remembers their names.
 
     Examples
     --------
@@ -58,7 +58,7 @@ def write_stored(
     """
     if Path(path).suffix.lower() in COMPRESSIONS:
         raise InputError(f"cannot write {path}: a stored graph is read in place, so never packed")
-    graph = as_graph(graph, weight if isinstance(weight, str) else bool(weight))
+    graph = as_whole_graph(graph, weight, flow)
     if not graph.node_count:
         raise InputError("the graph has no nodes")
     cut = cut_parts(graph, partition, parts)
@@ -81,15 +81,19 @@ def write_stored(
         **pack_labels(graph.labels, "labels"),
     }
     columns |= pack_index(columns)
-    for name, entries in ("indices", graph.indices), ("weights", graph.weights):
-        if entries is not None:
+    for name in "indices", *graph.attributes:
+        if (entries := graph.indices if name == "indices" else graph.attribute(name)) is not None:
             columns[name] = np.empty_like(entries)
             _place_rows(entries, graph.indptr[:-1].copy(), indptr, positions, columns[name])
     if graph.aliases is not None:
         columns |= pack_labels(graph.aliases.labels, "aliases")
         columns["alias_nodes"] = graph.aliases.nodes.astype(np.int32)
-    named = isinstance(weight, str) and not (weight.isdecimal() or weight == "weight")
-    facts = {"partition": cut.kind, "dropped": graph.dropped, "weight": weight if named else None}
+    facts = {"partition": cut.kind, "dropped": graph.dropped, "weight": None}
+    if isinstance(graph, StoredGraph):
+        facts |= {option: graph.file.facts.get(option) for option in graph.options}
+    for option, name in wanted_columns({"weight": weight, "flow": flow}).items():
+        if not name.isdecimal() and name not in (option, "weight"):
+            facts[option] = name
     write_pages(path, facts, columns)
 
 
@@ -104,17 +108,17 @@ def is_stored(path: FilePath) -> bool:
     return False
 
 
-def open_stored(path: FilePath, weight: Weight = None) -> "StoredGraph":
-    """Open a `.dsg` file, which reads little but its header. `weight` asks for its weights."""
-    graph = StoredGraph(PagedFile(path), weighted=bool(weight))
-    if weight and not graph.stores_weights:
-        raise InputError(f"{path} has no weights; convert the graph again with --weight")
-    if (
-        graph.weight_name
-        and isinstance(weight, str)
-        and weight not in (graph.weight_name, "weight")
-    ):
-        raise InputError(f"{path} holds the weights {graph.weight_name!r}, not {weight!r}")
+def open_stored(path: FilePath, weight: Column = None, flow: Column = None) -> "StoredGraph":
+    """Open a `.dsg` file, which reads little but its header. The options are `read_graph`'s."""
+    graph = StoredGraph(PagedFile(path))
+    for option, column in {"weight": weight, "flow": flow}.items():
+        name = graph.file.facts.get(option)
+        if column is False:
+            graph = graph.without(option)
+        elif column is not None and option not in graph.options:
+            raise InputError(f"{path} has no {option}s; convert the graph again with --{option}")
+        elif name and isinstance(column, str) and column not in (name, option):
+            raise InputError(f"{path} holds the {option}s {name!r}, not {column!r}")
     return graph
 
 
@@ -129,15 +133,16 @@ class StoredGraph(Graph):
         How the parts were cut, and how many there are.
     """
 
-    def __init__(self, file: PagedFile, weighted: bool) -> None:
+    def __init__(self, file: PagedFile) -> None:
         self.file = file
         self._columns = columns = file.columns()
-        self._weighted = weighted
         self._part_rows, self._part_arcs = columns["part_rows"].whole, columns["part_arcs"].whole
         self.partition: str = file.facts["partition"]
         self.part_count = len(self._part_rows) - 1
+        self.attributes = tuple(sorted(ATTRIBUTES.keys() & columns))
+        self._arrays = {}
         self.stores_weights = "weights" in columns
-        self.weight_name: str | None = file.facts["weight"]
+        self.checksums = dict.fromkeys(("edges", *self.attributes), file.facts["fingerprint"])
         self.dropped = Dropped(*file.facts["dropped"])
         searchable = "labels.digits" not in columns
         self.labels = StoredLabels(columns) if searchable else mapped_labels(columns, "labels")
@@ -161,9 +166,10 @@ class StoredGraph(Graph):
     def indices(self) -> Ints:  # type: ignore[override]
         return self._in_label_order("indices")
 
-    @cached_property
-    def weights(self) -> Floats | None:  # type: ignore[override]
-        return self._in_label_order("weights") if self._weighted else None
+    def attribute(self, name: str) -> Floats | None:
+        if name in self.attributes and name not in self._arrays:
+            self._arrays[name] = self._in_label_order(name)
+        return super().attribute(name)
 
     @cached_property
     def degrees(self) -> Ints:

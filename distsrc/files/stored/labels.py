@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from distsrc.errors import InputError
 from distsrc.files.stored.pages import Column, grouped
 from distsrc.graph.labels import (
     MISSING,
@@ -17,6 +16,7 @@ from distsrc.graph.labels import (
     ObjectLabels,
     TextLabels,
     as_integers,
+    distinct_texts,
 )
 from distsrc.native.arrays import Array, Ints
 
@@ -32,9 +32,7 @@ def pack_labels(labels: Labels, name: str) -> dict[str, Array]:
     if isinstance(labels, TextLabels):
         return {f"{name}.text": labels.text, f"{name}.offsets": labels.offsets}
 
-    texts = [str(label) for label in labels]
-    if len(set(texts)) < len(texts):
-        raise InputError("two nodes have labels with the same text, which a file cannot tell apart")
+    texts = distinct_texts(labels)
     numeric = all(map(PLAIN_INTEGER.fullmatch, texts))
     if numeric and all(-(2**63) <= int(text) < 2**63 for text in texts[:1] + texts[-1:]):
         return {f"{name}.values": np.array(texts, np.int64)}

@@ -11,6 +11,7 @@ import pytest
 
 import distsrc
 from distsrc import InputError, read_graph
+from distsrc.files.conversion import convert
 from distsrc.files.stored import open_stored, pages, write_stored
 from distsrc.graph.labels import MISSING
 
@@ -81,16 +82,38 @@ def test_aliases_and_what_was_dropped_are_kept(tmp_path, path):
     assert read_graph(path).dropped == (1, 1)
 
 
-def test_weights_are_read_only_when_asked_for_by_their_name(path):
+def test_stored_weights_are_used_unless_refused_or_misnamed(path):
     write_stored(nx.Graph([(0, 1, {"km": 2.0})]), path, weight="km")
-    assert read_graph(path).weights is None
-    for name in "km", "weight", True:
+    assert read_graph(path, weight=False).weights is None
+    for name in None, "km", "weight", True:
         assert read_graph(path, weight=name).weights.tolist() == [2, 2]
     with pytest.raises(InputError, match="holds the weights 'km', not 'ms'"):
         read_graph(path, weight="ms")
     write_stored(nx.path_graph(2), path)
     with pytest.raises(InputError, match="has no weights"):
         read_graph(path, weight="km")
+
+
+def test_flows_survive_conversion_and_conversion_again(path, tmp_path):
+    text = tmp_path / "trips.csv"
+    text.write_text("from,to,km,trips\na,b,900,1\nb,a,100,2\nb,c,5,4\n")
+    convert(text, path, weight="km")
+    convert(path, path, partition="hash")
+    assert read_graph(path).weights.tolist() == [100, 100, 5, 5]
+    assert read_graph(path).flows.tolist() == [1000, 1000, 5, 5]
+    assert read_graph(path, weight=False).flows is None
+    with pytest.raises(InputError, match="holds the weights 'km'"):
+        read_graph(path, weight="trips")
+    convert(text, path, weight="km", flow="trips")
+    assert read_graph(path, weight=False, flow="trips").flows.tolist() == [3, 3, 4, 4]
+    write_stored(read_graph(path), path, weight=False, flow=False)
+    assert read_graph(path).attributes == ()
+
+
+def test_the_fingerprint_is_known_from_the_header():
+    graph = read_graph(VERSION_1)
+    graph.file.read = None
+    assert graph.fingerprint != distsrc.as_graph(graph, weight=False).fingerprint
 
 
 def test_labels_that_a_file_would_merge_are_refused(path):

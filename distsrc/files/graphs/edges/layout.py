@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distsrc.files.graphs.checks import Request
 from distsrc.files.graphs.edges.headings import (
     NO_NODES,
     WEIGHT_WORDS,
@@ -56,7 +57,8 @@ class Layout:
     konect: bytes | None
 
 
-def find_layout(file: InputFile, columns: Sequence[str], weight: str | None) -> Layout:
+def find_layout(file: InputFile, request: Request) -> Layout:
+    columns, valued = request.columns, list(request.values.values())
     start = _LEADING_COMMENTS.match(file.text).end()  # type: ignore[union-attr]
     samples = samples_of(file, start, ALL_COMMENTS)
     wanted = [name for name in columns if not name.isdecimal()]
@@ -67,7 +69,7 @@ def find_layout(file: InputFile, columns: Sequence[str], weight: str | None) -> 
     else:
         if not len(sample):
             return Layout(sample.separator, start, 1, [], (0, 1), None)
-        row = _likely_header(sample, columns, weight)
+        row = _likely_header(sample, columns, valued)
 
     if row is None:
         header, body = _commented_header(file.text[:start], sample), sample
@@ -83,7 +85,7 @@ def find_layout(file: InputFile, columns: Sequence[str], weight: str | None) -> 
         if tail == head:
             raise file.error(f"--columns names the column {columns[0]!r} twice")
     else:
-        tail, head = (0, 1) if konect else _ends(header, body, sample[row or 0 :], weight)
+        tail, head = (0, 1) if konect else _ends(header, body, sample[row or 0 :], valued)
         if not header:
             _check_punctuation(body, (tail, head))
     return Layout(sample.separator, start, first_line, header, (tail, head), konect)
@@ -134,7 +136,7 @@ def _likeliest(samples: list[Rows], start: int) -> Rows:
     return best if share(best) >= 0.5 else last
 
 
-def _likely_header(sample: Rows, columns: Sequence[str], weight: str | None) -> int | None:
+def _likely_header(sample: Rows, columns: Sequence[str], valued: list[str]) -> int | None:
     """The first row of several cells, if it is more like headings than like the rows below."""
     row = int((sample.widths > 1).argmax())
     cells, below = sample.row(row)[:MAX_COLUMNS], sample[row + 1 :]
@@ -156,7 +158,9 @@ def _likely_header(sample: Rows, columns: Sequence[str], weight: str | None) -> 
         if cell and column and not is_number(cell) and all(map(is_number, column))
     }
     known = likely_ends(cells)
-    named_weight = weight and not has_dictionaries(sample) and place_of(cells, weight) is not None
+    named_weight = not has_dictionaries(sample) and any(
+        place_of(cells, name) is not None for name in valued
+    )
     if named_weight or over_numbers & WEIGHT_WORDS:
         return row
     if any(_recurs(sample, row, name) for name in names):
@@ -201,7 +205,7 @@ def _commented_header(comments: bytes, sample: Rows) -> list[str]:
     return cells if fits and telling_ends(cells) else []
 
 
-def _ends(header: list[str], body: Rows, top: Rows, weight: str | None) -> tuple[int, int]:
+def _ends(header: list[str], body: Rows, top: Rows, valued: list[str]) -> tuple[int, int]:
     """The columns that a header points to, or else the first two of at most three."""
     if len(body) > 1 and top.row(0) == ["", *top.strings(top[1:].columns(0))]:
         raise top.error(0, "this is an adjacency matrix; give a row for each edge instead")
@@ -219,7 +223,7 @@ def _ends(header: list[str], body: Rows, top: Rows, weight: str | None) -> tuple
     elif filled == [0, 1, 2] and set(body.strings(body.columns(1))) <= _ARROWS:
         return 0, 2
     elif len(filled) <= 3:
-        no_nodes = NO_NODES | {plain_heading(weight or "")}
+        no_nodes = NO_NODES | set(map(plain_heading, valued))
         others = [
             at for at in filled if at >= len(header) or plain_heading(header[at]) not in no_nodes
         ]

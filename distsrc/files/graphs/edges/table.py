@@ -1,13 +1,13 @@
 """Edge tables: a row for each edge, as SNAP, KONECT, NetworkX and spreadsheets write them."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import ANY_WEIGHT, Weight
+from distsrc.files.graphs.checks import ANY_WEIGHT, Request
+from distsrc.files.graphs.edges.headings import place_of
 from distsrc.files.graphs.edges.layout import (
     Layout,
     find_column,
@@ -18,7 +18,7 @@ from distsrc.files.graphs.named import number_texts
 from distsrc.files.input_file import InputFile, shown
 from distsrc.files.text.decimals import is_number, read_numbers
 from distsrc.files.text.numbering import number_cells
-from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, Rows, lengths_of, plain_heading, split_rows
+from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, Rows, lengths_of, split_rows
 from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS, SPACED_COMMENTS
 from distsrc.files.text.spellings import doubts_about
 from distsrc.graph.graph import Graph
@@ -32,8 +32,8 @@ _PROMISE = re.compile(rb"# *Nodes: *\d+,? +Edges: *(\d{1,18})\b|\n% *(\d{1,18}) 
 _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
 
 
-def read(file: InputFile, weight: Weight, columns: Sequence[str] = ()) -> Graph:
-    layout = find_layout(file, columns, weight)
+def read(file: InputFile, request: Request) -> Graph:
+    layout, columns = find_layout(file, request), request.columns
     rows = _edge_rows(file, layout)
     comments = file.text[: layout.start]
     isolated = _isolated_nodes(file, comments)
@@ -55,12 +55,12 @@ def read(file: InputFile, weight: Weight, columns: Sequence[str] = ()) -> Graph:
     elif layout.konect == b"asym" or comments.startswith(b"# Directed graph"):
         file.remark(checks.DIRECTED)
     if len(isolated) and isinstance(labels, IntegerLabels):
-        values = np.union1d(labels.values, isolated)
-        labels, ends = IntegerLabels(values), np.searchsorted(values, labels.values)[ends]
+        every = np.union1d(labels.values, isolated)
+        labels, ends = IntegerLabels(every), np.searchsorted(every, labels.values)[ends]
     tails, heads = ends[0::2], ends[1::2]
-    weights = _weights(rows, layout, weight, tails, heads)
+    values = _values(rows, layout, request, tails, heads)
     del rows  # most of the memory, which the graph can now have
-    return Graph.from_edges(tails, heads, labels, weights)
+    return Graph.from_edges(tails, heads, labels, values=values)
 
 
 def _edge_rows(file: InputFile, layout: Layout) -> Rows:
@@ -155,27 +155,30 @@ def _check_widths(rows: Rows, layout: Layout) -> None:
             wider.refuse(~np.array(list(map(is_number, extras))), cause)
 
 
-def _weights(rows: Rows, layout: Layout, weight: Weight, tails: Ints, heads: Ints) -> Floats | None:
-    file, header = rows.file, layout.header
+def _values(
+    rows: Rows, layout: Layout, request: Request, tails: Ints, heads: Ints
+) -> dict[str, Floats]:
+    file, header, wanted = rows.file, layout.header, request.values
+    if has_dictionaries(rows):
+        return {key: _dictionary_weights(rows, wanted[key], tails, heads) for key in wanted}
     width = min(rows.widths.max(), MAX_COLUMNS)
     spare = [place for place in range(min(layout.ends), width) if place not in layout.ends]
-    if has_dictionaries(rows):
-        return None if weight is None else _dictionary_weights(rows, weight, tails, heads)
-    if weight is None:
-        if len(spare) == 1 and max(layout.ends) < spare[0]:
-            first = (header or rows.row(0))[spare[0] :]
-            which = "the third column" if spare == [2] else f"column {spare[0] + 1}"
-            sample = f" ({shown(first[0])}{'' if header else ', ...'})" if first else ""
-            file.remark(f"{which}{sample} is unused without --weight")
-        return None
-    unnamed = weight.casefold() == ANY_WEIGHT and ANY_WEIGHT not in map(plain_heading, header)
-    if unnamed and not spare:
-        raise rows.error(0, f"the edge {rows.shown(0)} has no weight")
-    if unnamed and (len(spare) == 1 or layout.konect):
-        column = spare[0]
-    elif (column := find_column(file, header, weight)) in layout.ends:
-        raise file.error(f"the column {weight!r} holds nodes, so it cannot be the weight")
-    return checks.read_weight_column(rows, column, tails, heads)
+    if not wanted and len(spare) == 1 and max(layout.ends) < spare[0]:
+        first = (header or rows.row(0))[spare[0] :]
+        which = "the third column" if spare == [2] else f"column {spare[0] + 1}"
+        sample = f" ({shown(first[0])}{'' if header else ', ...'})" if first else ""
+        file.remark(f"{which}{sample} is unused without --weight")
+    values = {}
+    for option, name in wanted.items():
+        unnamed = name.casefold() in (option, ANY_WEIGHT) and place_of(header, name) is None
+        if unnamed and not spare:
+            raise rows.error(0, f"the edge {rows.shown(0)} has no {option}")
+        if unnamed and (len(spare) == 1 or layout.konect):
+            column = spare[0]
+        elif (column := find_column(file, header, name)) in layout.ends:
+            raise file.error(f"the column {name!r} holds nodes, so it cannot be the {option}")
+        values[option] = checks.read_weight_column(rows, column, tails, heads)
+    return values
 
 
 def _dictionary_weights(rows: Rows, weight: str, tails: Ints, heads: Ints) -> Floats:
