@@ -18,8 +18,10 @@ from distsrc.graph.subgraph import subgraph
 from distsrc.native.arrays import Ints
 from distsrc.native.compiled import kernel
 from distsrc.native.hashing import mix, uniform
+from distsrc.parallel.memory import available, format_size
 
 MAX_EDGES = 500_000_000
+NODE_BYTES, EDGE_BYTES = 16, 32  # what the leanest family needs while its graph is built
 
 Edges: TypeAlias = tuple[Ints, Ints]
 
@@ -87,8 +89,17 @@ def _check_options(family: str, options: dict[str, Any]) -> None:
         degree = 2
     elif "degree" in defaults and degree > nodes - 1:
         raise InputError(f"a mean degree of {degree:g} needs more than {nodes:,} nodes")
-    if nodes > MAX_EDGES or nodes * degree / 2 > MAX_EDGES:
+    _check_size(nodes, nodes * degree / 2)
+
+
+def _check_size(nodes: int, edges: float) -> None:
+    if max(nodes, edges) > MAX_EDGES:
         raise InputError(f"that graph is past the limit of {MAX_EDGES:,} nodes or edges")
+    if (needed := NODE_BYTES * nodes + EDGE_BYTES * edges) > (allowed := available()):
+        raise InputError(
+            f"that graph needs at least {format_size(needed)} of memory, and this process may have "
+            f"{format_size(allowed)}: ask for fewer nodes, or allow the job more"
+        )
 
 
 def _regular_tree(rng: Generator, nodes: int, degree: float = 3) -> Edges:
@@ -138,7 +149,7 @@ def _barabasi_albert(rng: Generator, nodes: int, degree: float = 10) -> Edges:
 
 
 def _geometric(rng: Generator, nodes: int, degree: float = 8) -> Edges:
-    """Random points in the unit square, joined when near. The border costs a little degree."""
+    """Random points in the unit square, joined when near. The boundary costs a little degree."""
     from scipy.spatial import KDTree
 
     points = rng.random((nodes, 2))

@@ -109,3 +109,21 @@ def test_the_text_form_wins_over_keywords():
 def test_bad_recipes(recipe, message):
     with pytest.raises(InputError, match=message):
         generate(recipe)
+
+
+def test_a_graph_that_cannot_fit_is_refused_before_it_is_drawn(python):
+    script = """if True:
+        import resource, distsrc
+        from distsrc.graph.generators import FAMILIES
+
+        resource.setrlimit(resource.RLIMIT_AS, (2_800_000_000,) * 2)
+        for family in FAMILIES:
+            try:
+                distsrc.generate(family, nodes=60_000_000)
+            except distsrc.InputError as error:
+                print(error)
+        print(distsrc.generate("grid", nodes=1_000_000))
+    """
+    done = python("-c", script, env={"OMP_NUM_THREADS": "1"})
+    assert done.stdout.count("that graph needs at least") == 8, done.stderr
+    assert "1,000,000 nodes" in done.stdout
