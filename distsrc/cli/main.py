@@ -7,15 +7,16 @@ import os
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from distsrc import __version__
-from distsrc.cli.terminal import Stderr, printable
+from distsrc.cli.terminal import Stderr, Stdout, printable
 from distsrc.errors import InputError, NodeError, describe_failure
 from distsrc.notices import log
-from distsrc.parallel.launcher import launched
+from distsrc.parallel.complaints import complaint_of
+from distsrc.parallel.launcher import LaunchError, launched, launched_comm
 
 # Each is the function `command` in the module of its name, which imports numerics only when run.
 COMMANDS = (
@@ -48,7 +49,8 @@ class Commands(click.Group):
 def program() -> None:
     """Find where an outbreak, a rumour or a worm started on a network.
 
-    Commands run as plain processes, or unchanged under `mpirun -n N` or `srun`.
+    Commands run as plain processes, or unchanged under `mpirun -n N` or `srun`. With
+    DISTSRC_ALONE=1, each process that a launcher starts runs on its own.
     """
 
 
@@ -60,17 +62,45 @@ def main() -> None:
     log.addHandler(Stderr())
     log.setLevel(logging.INFO)
 
-    _, rank = launched() or (1, int(os.environ.get("PMIX_RANK", 0)))
-    if rank:  # only the first rank speaks, even to give --help
-        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    _, rank = launched() or (1, 0)
+    output = Stdout(heard=rank == 0)  # only the first rank speaks, even to give --help
     try:
-        sys.exit(program.main(prog_name="distsrc", standalone_mode=False))
-    except click.ClickException as error:
-        if rank == 0:
-            error.show()
+        status = program.main(prog_name="distsrc", standalone_mode=False)
     except NodeError as error:
-        sys.exit(1 if rank else describe_failure(error).rstrip())
-    except InputError as error:
-        if rank == 0:
-            print(f"distsrc: {printable(str(error))}", file=sys.stderr)
+        status = 1 if rank else describe_failure(error).rstrip()
+    except (click.ClickException, InputError, MemoryError) as error:
+        _refuse(error, rank)
+    sys.stdout.flush()
+    if isinstance(output.failure, BrokenPipeError):  # as after `| head`: end as other tools do
+        status = status or 128 + signal.SIGPIPE
+    elif output.failure:
+        _refuse(InputError(f"cannot write to standard output: {output.failure.strerror}"), rank)
+    sys.exit(status)
+
+
+def _refuse(error: Exception, rank: int) -> NoReturn:
+    """Say once what is wrong, and exit with status 2."""
+    if isinstance(error, LaunchError) or not _meet_other_ranks(error) or rank == 0:
+        if isinstance(error, click.ClickException):
+            error.show()
+        else:
+            sys.stderr.write(f"distsrc: {printable(complaint_of(error))}\n")
     sys.exit(2)
+
+
+def _meet_other_ranks(error: Exception) -> bool:
+    """Start MPI if a launched job has not yet, and say whether the ranks can hear each other.
+
+    A launcher may end the job as soon as any rank exits, before the first has spoken. With MPI
+    started, none exits until all are done. And if only some have failed, the others must be told.
+    """
+    if launched() is None or "mpi4py.MPI" in sys.modules:
+        return True
+    from distsrc.parallel.collective import collective
+
+    complaint = error.format_message() if isinstance(error, click.ClickException) else str(error)
+    try:
+        with collective(launched_comm()):
+            raise InputError(complaint)
+    except InputError as raised:
+        return not isinstance(raised, LaunchError)

@@ -1,7 +1,9 @@
 """Text for a person: reports on standard output, and notices on standard error."""
 
+import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -31,6 +33,32 @@ def table(rows: Iterable[Sequence[Any]]) -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+class Stdout(io.FileIO):
+    """Standard output that notes a failure to write, so that the command can finish its files."""
+
+    failure: OSError | None = None
+
+    def __init__(self, heard: bool) -> None:
+        """Take the place of `sys.stdout`. What is not `heard` is dropped."""
+        text = sys.stdout
+        heard = heard and text is not None  # which it is if the descriptor was closed
+        super().__init__(text.fileno() if heard else os.devnull, "w", closefd=not heard)
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(self),
+            encoding=text.encoding if heard else "utf-8",
+            errors=text.errors if heard else "replace",
+            line_buffering=True,
+        )
+
+    def write(self, data: Any) -> int:
+        if not self.failure:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self.failure = error
+        return len(data)
 
 
 class Stderr(logging.Handler):

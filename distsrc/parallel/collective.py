@@ -10,8 +10,8 @@ from distsrc.parallel.world import Comm, World
 def collective(comm: Comm) -> Iterator[World]:
     """The world of a communicator, for the length of one call.
 
-    An `InputError` that all ranks raise passes through. Any other failure would leave the other
-    ranks waiting for ever, so it is reported and the job is aborted.
+    Bad input, a lack of memory or a node's failure is raised on every rank, unless some rank is
+    left waiting for one that has failed. Then, as on any other exception, the job is aborted.
     """
     if comm is None or type(comm) is World:
         yield World()

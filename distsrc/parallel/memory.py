@@ -6,7 +6,6 @@ import resource
 import sys
 from contextlib import suppress
 from functools import cache
-from io import FileIO
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,17 +16,34 @@ from distsrc.parallel.world import World
 
 Memory: TypeAlias = int | str | None  # bytes, or text such as "2G"; None for a safe share
 
+PROCESS_STATUS = Path("/proc/self/status")
+
+_UNLIMITED = 2**62
 _PREFIXES = "KMGT"
 _SIZE = re.compile(rf"(\d+\.?\d*|\.\d+)\s*(?:([{_PREFIXES}])I?)?B?")
 
 
 def budget(memory: Memory, world: World) -> int:
-    """The bytes that each rank may spend: by default, an even share of half its host. Collective.
+    """The bytes that each rank may spend: by default, half of what it could have. Collective.
 
     All ranks get the smallest, so that they make the same plans.
     """
-    allowed = _host_memory() // (2 * world.host_size) if memory is None else parse_size(memory)
+    allowed = available(world.ranks_on_machine) // 2 if memory is None else parse_size(memory)
     return int(world.reduce(np.array([allowed]), "min")[0])
+
+
+def available(sharers: int = 1) -> int:
+    """The most bytes that this process could have, if so many share its host evenly."""
+    return min(_host_memory() // sharers, free_address_space())
+
+
+def free_address_space() -> int:
+    """What is left under this process's own limits, `ulimit -v` and `ulimit -d`."""
+    left = [_UNLIMITED]
+    for kind, field in (resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData"):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            left.append(max(limit - _process_status(field), 0))
+    return min(left)
 
 
 def parse_size(size: int | str) -> int:
@@ -35,7 +51,7 @@ def parse_size(size: int | str) -> int:
     if not match or float(match[1]) == 0:
         raise InputError(f"memory must be a size such as 512M or 2G, not {size!r}")
     power = _PREFIXES.index(match[2]) + 1 if match[2] else 0
-    return int(min(float(match[1]) * 1024**power, 2**62))
+    return int(min(float(match[1]) * 1024**power, _UNLIMITED))
 
 
 def format_size(size: float) -> str:
@@ -46,10 +62,18 @@ def format_size(size: float) -> str:
 
 def peak_memory() -> int:
     """The most bytes that this process has had resident."""
-    if sys.platform == "linux":  # where getrusage would count the process that started this one
-        with FileIO("/proc/self/status") as status:
-            return 1024 * int(status.read(4096).partition(b"VmHWM:")[2].split(None, 1)[0])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if peak := _process_status("VmHWM"):  # getrusage would count the process that started this one
+        return peak
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _process_status(field: str) -> int:
+    """The bytes that Linux reports for this process under some name, or 0 if it does not."""
+    with suppress(OSError):
+        if found := re.search(rf"\n{field}:\s*(\d+)".encode(), PROCESS_STATUS.read_bytes()):
+            return 1024 * int(found[1])
+    return 0
 
 
 @cache
@@ -65,4 +89,13 @@ def _host_memory() -> int:
                     limits.append(
                         int(Path(f"/sys/fs/cgroup/{controller}{level}", name).read_text())
                     )
-    return min(limits)
+    return min(*limits, _slurm_memory() or _UNLIMITED)
+
+
+def _slurm_memory() -> int:
+    """What the job asked for on this host, which not every site enforces by cgroups. 0 for all."""
+    per_node, per_cpu, cpus = (
+        int(text) if (text := os.environ.get(f"SLURM_{name}", "")).isdecimal() else 0
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    return 2**20 * (per_node or per_cpu * max(cpus, 1))

@@ -6,6 +6,7 @@ count in shared memory, so none has to wait for an answer from a rank that is bu
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import Any, cast
 
 import msgpack
@@ -23,18 +24,19 @@ class TaskQueue:
     """The ranks at work on some numbered tasks. Rank 0 takes its turns too."""
 
     def __init__(self, world: World, count: int) -> None:
-        channels = cast(MpiWorld, world).channels
-        self._world, self._comm = world, channels.everyone
+        comms = cast(MpiWorld, world).comms
+        self._world, self._comm = world, comms.everyone
         self._working = world.size - 1
         self._early: dict[int, Any] = {}  # results that came before their turn to be kept
         self._sending: deque[MPI.Request] = deque()
 
         # Shuffled, or a pattern in the tasks' costs could fall in step with the deal.
-        deals = np.tile(channels.host_of, (count // world.size + 1, 1))
+        deals = np.tile(comms.host_of, (count // world.size + 1, 1))
         hosts = np.random.default_rng(0).permuted(deals, axis=1).ravel()[:count]
-        self._ours = np.flatnonzero(hosts == channels.host_of[world.rank])
-        self._counter = MPI.Win.Allocate_shared(8 * (world.host_rank == 0), comm=channels.host)
-        np.asarray(self._counter.tomemory())[:] = 0
+        ours = np.flatnonzero(hosts == comms.host_of[world.rank]).tolist()
+        world.any([0])  # what follows blocks, so first make sure that no rank has failed
+        places = takewhile(lambda place: place < len(ours), comms.shared.counter())
+        self._turns: Iterator[int] = (ours[place] for place in places)
         world.host_barrier()
 
     def work(self, task: Callable[[int], Any], keep: Callable[[Any], None]) -> None:
@@ -42,31 +44,20 @@ class TaskQueue:
         failure = None
         try:
             self._deliver(task) if self._world.rank else self._collect(task, keep)
-        except InputError as error:
+        except (InputError, MemoryError) as error:
             failure = error
-        self._leave(bool(failure)) if self._world.rank else self._dismiss()
-        self._counter.Free()
+        self._leave(bool(failure)) if self._world.rank else self._stop_workers()
         with self._world.agreement():
             if failure:
                 raise failure
 
-    def _turns(self) -> Iterator[int]:
-        one, turn = np.ones(1, np.int64), np.zeros(1, np.int64)
-        while True:
-            self._counter.Lock(0, MPI.LOCK_SHARED, MPI.MODE_NOCHECK)
-            self._counter.Fetch_and_op(one, turn, 0)
-            self._counter.Unlock(0)
-            if turn[0] >= len(self._ours):
-                return
-            yield int(self._ours[turn[0]])
-
     def _deliver(self, task: Callable[[int], Any]) -> None:
         sending = self._sending
-        for number in self._turns():
+        for number in self._turns:
             sending.append(self._comm.Isend(msgpack.packb((number, task(number))), 0))
             while sending and sending[0].Test():
                 sending.popleft()
-            if self._comm.Iprobe(0):  # dismissed early
+            if self._comm.Iprobe(0):  # told to stop early
                 return
 
     def _leave(self, failed: bool) -> None:
@@ -75,25 +66,25 @@ class TaskQueue:
         self._comm.Recv(bytearray(), 0)
 
     def _collect(self, task: Callable[[int], Any], keep: Callable[[Any], None]) -> None:
-        kept, turns = 0, self._turns()
+        kept = 0
         while _FAILED not in self._early:
             while kept in self._early:
                 keep(self._early.pop(kept))
                 kept += 1
             if self._comm.Iprobe():
                 self._receive()
-            elif (number := next(turns, None)) is not None:
+            elif (number := next(self._turns, None)) is not None:
                 self._early[number] = task(number)
             elif self._working:
                 self._receive()
             else:
                 return
 
-    def _dismiss(self) -> None:
-        notes = [self._comm.Isend(b"", rank) for rank in range(1, self._world.size)]
+    def _stop_workers(self) -> None:
+        stops = [self._comm.Isend(b"", rank) for rank in range(1, self._world.size)]
         while self._working:
             self._receive()
-        MPI.Request.Waitall(notes)
+        MPI.Request.Waitall(stops)
 
     def _receive(self) -> None:
         status = MPI.Status()

@@ -1,7 +1,5 @@
 """The ranks that share a job. A plain process is a world of one, and needs no MPI library."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from distsrc.errors import InputError
 from distsrc.native.arrays import Array, aligned_bytes
+from distsrc.parallel.complaints import complaint_of
 
 Comm: TypeAlias = Any  # None, an mpi4py communicator or a World
 Reduction: TypeAlias = Literal["sum", "min", "max"]
@@ -35,7 +34,8 @@ class World:
     rank = 0
     size = 1
     host_rank = 0
-    host_size = 1
+    host_size = 1  # ranks that share memory
+    ranks_on_machine = 1  # the same, unless the MPI library has no shared windows
 
     def __init__(self, costs: Costs | None = None) -> None:
         self.costs = costs or Costs()  # of the collectives below, here and in nested calls
@@ -91,12 +91,12 @@ class World:
 
     @contextmanager
     def agreement(self) -> Iterator[None]:
-        """Raise on every rank an `InputError` that any rank meets. No collectives inside."""
+        """Raise `InputError` on all ranks if any meets one or lacks memory. No collectives here."""
         complaint = None
         try:
             yield
-        except InputError as error:
-            complaint = str(error).encode(errors="backslashreplace").decode()
+        except (InputError, MemoryError) as error:
+            complaint = complaint_of(error)
         for heard in self.gather(complaint):
             if heard is not None:
                 raise InputError(heard)

@@ -3,16 +3,21 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from distsrc.errors import InputError
 from distsrc.notices import counted, log
+from distsrc.parallel.launcher import ALONE
 from distsrc.study.scaling.folder import Point, write_file
 from distsrc.study.scaling.plan import Study
+
+GRACE_SECONDS = 10  # for a launcher to end its ranks
 
 # Open MPI 4 and 5 otherwise refuse more ranks than cores. Such points are marked instead.
 _OVERSUBSCRIBE = {
@@ -32,18 +37,48 @@ def run_study(study: Study, folder: Path, launcher: str | None = None) -> None:
     for number, point in enumerate(points, 1):
         ranks = counted(point.ranks, "rank")
         log.info("%d of %d: %s on %s", number, len(points), point.method, ranks)
-        done = subprocess.run(
-            _command(folder, point, mpiexec),
-            env=_OVERSUBSCRIBE | dict(os.environ),
+        alone = {ALONE: str(int(point.ranks == 1))}
+        status, said = _run(_command(folder, point, mpiexec), _OVERSUBSCRIBE | os.environ | alone)
+        if status:
+            said = said.strip().replace("distsrc: ", "")
+            kind = InputError if status == 2 else StudyFailed
+            raise kind(f"{point.method} on {ranks} ended with status {status}: {said}")
+
+
+def _run(command: list[str], environment: dict[str, str]) -> tuple[int, str]:
+    """A command's status and output. If we are told to end, it ends first."""
+    with (
+        _signals_as_exits(),
+        subprocess.Popen(
+            command,
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-        )
-        if done.returncode:
-            said = done.stdout.strip().replace("distsrc: ", "")
-            kind = InputError if done.returncode == 2 else StudyFailed
-            raise kind(f"{point.method} on {ranks} ended with status {done.returncode}: {said}")
+        ) as child,
+    ):
+        try:
+            said, _ = child.communicate()
+        finally:
+            child.terminate()  # unlike a kill, this lets a launcher end its ranks
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(GRACE_SECONDS)
+            child.kill()
+    return child.returncode, said
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    """Unwind the block on a signal that would end the process at once."""
+    ending = signal.SIGHUP, signal.SIGINT, signal.SIGTERM
+    fatal = [number for number in ending if signal.getsignal(number) == signal.SIG_DFL]
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in fatal:
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
+        yield
 
 
 def write_jobs(study: Study, folder: Path, launcher: str | None, pictures: str) -> Path:
