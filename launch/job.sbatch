@@ -11,12 +11,14 @@
 set -eu
 
 # srun must start the ranks in the way that the MPI library expects.
-if [ -z "${SLURM_MPI_TYPE:-}" ]; then
-    case $(mpiexec --version 2>/dev/null) in
-        *HYDRA* | *Intel*) export SLURM_MPI_TYPE=pmi2 ;;
-        *"Open MPI"* | *OpenRTE*) export SLURM_MPI_TYPE=pmix ;;
-    esac
-fi
+case $(mpiexec --version 2>/dev/null) in
+    *"Intel(R) MPI"*)  # which also has to be given Slurm's library for that
+        export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmi2}"
+        [ "$SLURM_MPI_TYPE" != pmi2 ] || export I_MPI_PMI_LIBRARY="${I_MPI_PMI_LIBRARY:-libpmi2.so.0}"
+        ;;
+    *HYDRA*) export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmi2}" ;;
+    *"Open MPI"* | *OpenRTE*) export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmix}" ;;
+esac
 
 # Without the option, a rank that dies leaves the others waiting until the time limit.
 exec srun --kill-on-bad-exit distsrc "$@"

@@ -5,5 +5,11 @@
 #
 # Activate the environment that has distsrc first. DISTSRC_MPIEXEC names another launcher.
 set -eu
+mpiexec=${DISTSRC_MPIEXEC:-mpiexec}
+
+# Open MPI counts cores, not their hyperthreads, and refuses more ranks than that.
+case $($mpiexec --version 2>/dev/null) in
+    *"Open MPI"* | *OpenRTE*) mpiexec="$mpiexec --oversubscribe" ;;
+esac
 # shellcheck disable=SC2086  # the launcher may have options
-exec ${DISTSRC_MPIEXEC:-mpiexec} -n "${RANKS:-$(getconf _NPROCESSORS_ONLN)}" distsrc "$@"
+exec $mpiexec -n "${RANKS:-$(getconf _NPROCESSORS_ONLN)}" distsrc "$@"

@@ -6,12 +6,14 @@
 
 `hosts` runs every kind of method under a launcher, and `slurm` submits the files in launch/ with
 some options for sbatch. Both compare the answers with one process's, and then kill a rank.
+`slurm` also types commands into an interactive shell.
 `convert` kills a conversion, and lets another fill the disk, which must have under 200 MB free.
 """
 
 import csv
 import json
 import os
+import pty
 import shlex
 import shutil
 import subprocess
@@ -113,6 +115,32 @@ def hosts(launcher):
     check_ranks(lambda *command, check=True: run(*launcher, *DISTSRC, *command, check=check))
 
 
+def check_shell(*options):
+    """Type into the shell of `srun --pty`, which has all the variables of a rank."""
+    locate = f"locate {CASES['flood, stored']} --json"
+    lines = [
+        f"distsrc {locate} >plain.json",
+        "distsrc scale grid:nodes=100 --until 9 --sensors 9 --ranks 1 --out typed >/dev/null",
+        f"sh {shlex.quote(str(ROOT / 'launch/job.sbatch'))} {locate} >srun.json",
+    ]
+    # One line, since srun would take the following ones for its input.
+    typed = f"export SLURM_OVERLAP=1; {'; '.join(lines)}; exit\n"
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen(
+        ["srun", *options, "--pty", "sh", "-i"], stdin=terminal, stdout=subprocess.PIPE
+    ) as shell:
+        shell.stdout.read(1)  # the prompt
+        os.write(keyboard, typed.encode())
+        shell.communicate(timeout=PATIENCE)
+    ranks = [
+        answer(text)[0] if (text := Path(name).read_text()) else 0
+        for name in ("plain.json", "srun.json")
+    ]
+    expect("a command in an interactive shell is a plain process", ranks[0] == 1)
+    expect("scale runs there", Path("typed/scaling.csv").exists())
+    expect(f"and an srun typed there makes one job of {ranks[1]} ranks", ranks[1] > 1)
+
+
 def slurm(*options):
     def submit(*command, check=True):
         job = ROOT / "launch/job.sbatch"
@@ -123,6 +151,7 @@ def slurm(*options):
         return done
 
     make_inputs()
+    check_shell(*options)
     check_ranks(submit)
 
     sweep = "study graph.dsg --infected infected.csv --arrivals arrivals.csv --ranks 2"
