@@ -3,45 +3,33 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from distsrc.methods.registry import DETECT, METHODS, RUN
+from distsrc.version import __version__ as __version__
 
 # Each public name is imported on first use, so that `distsrc --help` loads no numerics.
 _HOMES = {
-    "Graph": "graph.graph",
-    "InputError": "errors",
-    "Node": "engine.nodes.node",
-    "NodeError": "errors",
-    "Result": "result",
-    "as_graph": "graph.adapters",
-    "closeness_center": "methods.snapshot.closeness_center",
-    "correlation": "methods.sensors.correlation",
-    "detect": "methods.detector",
-    "dmp": "methods.snapshot.dmp",
-    "effective_distance": "methods.sensors.correlation",
-    "evaluate": "study.evaluation.evaluate",
-    "gaussian": "methods.sensors.gaussian",
-    "generate": "graph.generators",
-    "jordan_center": "methods.snapshot.jordan_center",
-    "likeliest_history": "methods.snapshot.exact",
-    "maximum_likelihood": "methods.snapshot.exact",
-    "pinto": "methods.sensors.gaussian",
-    "place_sensors": "graph.placement",
-    "plot_estimate": "plot.estimate",
-    "plot_trace": "plot.trace",
-    "read_arrivals": "files.arrivals",
-    "read_graph": "files.graphs",
-    "read_snapshot": "files.snapshots",
-    "read_study": "study.evaluation.evaluate",
-    "reproduce": "study.reproduce",
-    "reverse_infection": "methods.snapshot.reverse_infection",
-    "rumor_center": "methods.snapshot.rumor_center",
-    "run": "methods.run",
-    "shell_likelihood": "methods.snapshot.shell_likelihood",
-    "simulate_delays": "spread.delays",
-    "simulate_sir": "spread.sir",
-    "synthetic_likelihood": "methods.sensors.synthetic_likelihood",
-    "write_graph": "files.graphs",
-}
+    name: f"distsrc.{module}"
+    for module, names in {
+        "engine.nodes.node": "Node",
+        "errors": "InputError NodeError",
+        "files.arrivals": "read_arrivals",
+        "files.graphs": "read_graph write_graph",
+        "files.snapshots": "read_snapshot",
+        "graph.adapters": "as_graph",
+        "graph.generators": "generate",
+        "graph.graph": "Graph",
+        "graph.placement": "place_sensors",
+        "methods.locate": "locate",
+        "plot.estimate": "plot_estimate",
+        "plot.trace": "plot_trace",
+        "result": "Result",
+        "spread.delays": "simulate_delays",
+        "spread.sir": "simulate_sir",
+        "study.evaluation.evaluate": "evaluate read_study",
+        "study.reproduce": "reproduce",
+    }.items()
+    for name in names.split()
+} | {method.function_name: method.module for method in (*METHODS.values(), DETECT, RUN)}
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
@@ -56,8 +44,9 @@ if TYPE_CHECKING:
     from distsrc.graph.generators import generate as generate
     from distsrc.graph.graph import Graph as Graph
     from distsrc.graph.placement import place_sensors as place_sensors
-    from distsrc.methods.detector import detect as detect
-    from distsrc.methods.run import run as run
+    from distsrc.methods.locate import locate as locate
+    from distsrc.methods.protocol import detect as detect
+    from distsrc.methods.protocol import run as run
     from distsrc.methods.sensors.correlation import correlation as correlation
     from distsrc.methods.sensors.correlation import effective_distance as effective_distance
     from distsrc.methods.sensors.gaussian import gaussian as gaussian
@@ -86,7 +75,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'distsrc' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"distsrc.{_HOMES[name]}"), name)
+    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
     return value
 
 

@@ -46,6 +46,6 @@ def check_count(name: str, value: object, least: int = 1) -> int:
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> str:
-    if value not in choices:
+    if not (isinstance(value, str) and value in choices):
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value

@@ -6,6 +6,8 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -57,6 +59,15 @@ def choice(*names: str) -> Kind:
 
 def count_from(least: int) -> Kind:
     return Kind("N", int, partial(check_count, least=least))
+
+
+def number_up_to(most: float) -> Kind:
+    def check(name: str, value: Any) -> float:
+        if not (isinstance(value, Real) and 0 <= float(value) <= most):
+            raise InputError(f"{name} must be a number from 0 to {most:g}, not {value!r}")
+        return float(value)
+
+    return Kind("X", float, check)
 
 
 def text(metavar: str) -> Kind:
@@ -133,6 +144,15 @@ def by_name(*options: Option) -> dict[str, Option]:
     return {option.name: option for option in options}
 
 
+def merged(groups: Iterable[Iterable[Option]]) -> dict[str, Option]:
+    """One option for each name, as a command offers it. It has a default only if all agree."""
+    options: dict[str, Option] = {}
+    for option in chain.from_iterable(groups):
+        if options.setdefault(option.name, option).default != option.default:
+            options[option.name] = options[option.name].but(default=None)
+    return options
+
+
 def section(title: str, *options: Option) -> tuple[Option, ...]:
     return tuple(option.but(section=title) for option in options)
 
@@ -169,6 +189,13 @@ def refuse_idle(options: Mapping[str, Option], given: Mapping[str, Any]) -> None
 def take(given: dict[str, Any], options: Iterable[Option]) -> dict[str, Any]:
     """Move some options out of `given`."""
     return {option.name: given.pop(option.name) for option in options if option.name in given}
+
+
+def shown(value: Any) -> str:
+    """A setting's value, for a person."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _differs(value: Any, default: Any) -> bool:

@@ -78,6 +78,10 @@ class Result:
         `(node, score)` pairs, best first.
     candidates
         With `confidence`, a set of nodes that holds the source with that probability.
+    confidence_model
+        The simulated outbreaks on which `candidates` was calibrated.
+    left_aside
+        The evidence that was given and not used, if any.
     seconds
         The slowest rank's time to `read`, `partition` and `solve`.
     peak_memory
@@ -93,6 +97,8 @@ class Result:
     tied: int
     ranking: list[tuple[Label, float]] = field(metadata=RANKING)
     candidates: list[Label] | None = field(default=None, metadata=LABELS)
+    confidence_model: str | None = None
+    left_aside: list[str] | None = None
     ranks: int
     seconds: Record
     peak_memory: list[int] = field(repr=False)

@@ -1,4 +1,4 @@
-"""What the commands share: their common options, their world and their graph."""
+"""What the commands share: click's options made from ours, their world and their graph."""
 
 from __future__ import annotations
 
@@ -9,45 +9,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from distsrc.errors import InputError
+from distsrc.files.options import GRAPH_OPTIONS
+from distsrc.options import TABLE, Option, flag, shown
 from distsrc.parallel.launcher import launched_comm
 
 if TYPE_CHECKING:
     from distsrc.graph.graph import Graph
     from distsrc.parallel.world import World
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Callback = TypeVar("Callback", bound=Callable[..., Any])
+
+OTHER, OUTPUT = "Other", "Output"
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object instead of a report."
 )
-
-
-class Section:
-    """A heading in a command's help. Call it as you would `click.option`."""
-
-    def __init__(self, title: str) -> None:
-        self.title = title
-
-    def __call__(self, *names: str, **settings: Any) -> Callable[[Command], Command]:
-        return click.option(*names, cls=_SectionedOption, section=self.title, **settings)
-
-
-class _SectionedOption(click.Option):
-    def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.section = section
-
-
-class SectionedCommand(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                sections.setdefault(getattr(parameter, "section", "Other"), []).append(record)
-        for title in sorted(sections, key=lambda title: title == "Other"):
-            with formatter.section(title):
-                formatter.write_dl(sections[title])
 
 
 class _OutputFile(click.ParamType):  # type: ignore[type-arg]
@@ -67,29 +43,76 @@ class _OutputFile(click.ParamType):  # type: ignore[type-arg]
 output_file = _OutputFile()
 
 
-def refuse_overwriting(inputs: Iterable[str | None], outputs: Iterable[Any]) -> None:
-    """No output may replace an input, or another output. Entries that are not paths are ignored."""
-    taken = {Path(path).resolve() for path in inputs if path}
-    for path in outputs:
-        if isinstance(path, str):
-            if Path(path).resolve() in taken:
-                raise InputError(f"{path} is named twice, and writing it would lose its contents")
-            taken.add(Path(path).resolve())
+class Section:
+    """A heading in a command's help. Call it as you would `click.option`."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+
+    def __call__(self, *names: str, **settings: Any) -> Callable[[Callback], Callback]:
+        return click.option(*names, cls=_SectionedOption, section=self.title, **settings)
 
 
-def graph_argument(command: Command) -> Command:
-    """GRAPH and the options for reading it, as `graph_path`, `format` and `columns`."""
-    for decorate in (
-        click.option(
-            "--columns",
-            metavar="A,B",
-            help="An edge table's endpoint columns, by name or by number from 1.",
-        ),
-        click.option("--format", metavar="NAME", help="The graph's format, if the guess is wrong."),
-        click.argument("graph_path", metavar="GRAPH"),
-    ):
-        command = decorate(command)
-    return command
+class _SectionedOption(click.Option):
+    def __init__(self, *arguments: Any, section: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.section = section
+
+
+class Command(click.Command):
+    """Its help has sections, and its function gets only the options that were given."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "section", OTHER), []).append(record)
+        for title in sorted(sections, key=lambda title: (title == OTHER, title == OUTPUT)):
+            with formatter.section(title):
+                formatter.write_dl(sections[title])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.params = {name: on for name, on in ctx.params.items() if on is not None and on != ()}
+        return super().invoke(ctx)
+
+
+def with_options(options: Iterable[Option], lists: bool = False) -> Callable[[Callback], Callback]:
+    """Give a `Command` some options. With `lists`, each takes the values of a sweep, as text."""
+
+    def decorate(callback: Callback) -> Callback:
+        for option in reversed([option for option in options if option.kind.type]):
+            help = option.help
+            if option.default is not None and option.default is not False:
+                help += f" [{shown(option.default)}]"
+            settings = _as_list(option) if lists else _as_value(option)
+            callback = Section(option.section)(flag(option.name), help=help, **settings)(callback)
+        return callback
+
+    return decorate
+
+
+def _as_value(option: Option) -> dict[str, Any]:
+    metavar, kind, check = option.kind
+    if kind is bool:
+        return {"is_flag": True, "default": None}
+    if kind is list:
+        return {"metavar": metavar, "multiple": True}
+    return {
+        "metavar": metavar,
+        "type": output_file if option.kind is TABLE else kind,
+        "callback": lambda _, __, value: None if value is None else check(option.name, value),
+    }
+
+
+def _as_list(option: Option) -> dict[str, Any]:
+    if option.kind.type is bool:
+        return {"metavar": "[no,yes]", "multiple": True, "is_flag": False, "flag_value": "yes"}
+    return {"metavar": f"{option.kind.metavar.removesuffix('|FILE')},...", "multiple": True}
+
+
+def graph_argument(callback: Callback) -> Callback:
+    """GRAPH, as `graph_path`, and the options for reading it."""
+    return click.argument("graph_path", metavar="GRAPH")(with_options(GRAPH_OPTIONS)(callback))
 
 
 def launched_world() -> AbstractContextManager[World]:
@@ -99,12 +122,9 @@ def launched_world() -> AbstractContextManager[World]:
     return collective(launched_comm())
 
 
-def load_graph(world: World, path: str, whole: bool = True, **reading: Any) -> Graph:
-    """Read a graph once a host, with the options of `read_graph`. Collective.
-
-    Unless the ranks need the `whole` graph, each reads only its part of a stored one.
-    """
+def load_graph(world: World, path: str, **reading: Any) -> Graph:
+    """Read a graph once a host, with the options of `read_graph`. Collective."""
     from distsrc.engine.sharing import once_a_host
     from distsrc.files.graphs import read_graph
 
-    return once_a_host(world, lambda: read_graph(path, **reading), whole)
+    return once_a_host(world, lambda: read_graph(path, **reading))

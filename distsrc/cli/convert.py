@@ -4,15 +4,16 @@ from typing import Any
 
 import click
 
-from distsrc.cli.common import graph_argument, json_option, launched_world
+from distsrc.cli.common import Command, graph_argument, json_option, launched_world
 from distsrc.cli.terminal import print_json, printable
 from distsrc.notices import counted
 
 
-@click.command("convert")
+@click.command("convert", cls=Command)
 @graph_argument
 @click.argument("output", metavar="OUT.dsg")
 @click.option("--weight", metavar="COLUMN", help="Keep these weights. A .dsg keeps its own.")
+@click.option("--flow", metavar="COLUMN", help="Keep these flows, for effective-distance.")
 @click.option(
     "--partition",
     metavar="metis|block|hash|FILE",

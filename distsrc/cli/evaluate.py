@@ -3,59 +3,40 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from distsrc.cli.common import (
+    OUTPUT,
     Command,
     Section,
-    SectionedCommand,
     json_option,
     launched_world,
     output_file,
-    refuse_overwriting,
+    with_options,
 )
 from distsrc.cli.terminal import print_json, printable, table
 from distsrc.errors import InputError
+from distsrc.files.options import GRAPH_OPTIONS
+from distsrc.files.paths import refuse_overwriting
+from distsrc.methods.options import MEMORY, WEIGHT
 from distsrc.notices import counted
-from distsrc.study.evaluation.settings import (
-    NETWORK,
-    SPREADS,
-    SWITCH,
-    TUNING,
-    Setting,
-    describe,
-    shown,
-)
+from distsrc.options import shown
+from distsrc.spread.registry import SPREADS
+from distsrc.study.evaluation.settings import PROTOCOL_SETTINGS, SETTINGS, SPREAD_SETTINGS, describe
 
 if TYPE_CHECKING:
     from distsrc.result import Record
     from distsrc.study.evaluation.result import Evaluation
 
 study = Section("Study")
-reading = Section("Graph files")
-output = Section("Output")
+output = Section(OUTPUT)
 
 
-def sweeps(title: str, settings: Mapping[str, Setting]) -> Callable[[Command], Command]:
-    """An option for each setting, which takes a list and may be repeated."""
-
-    def decorate(command: Command) -> Command:
-        for name, (kind, help, default) in reversed(list(settings.items())):
-            alone = {"is_flag": False, "flag_value": "yes"} if kind is SWITCH else {}
-            help += f" [{shown(default)}]" * (default is not None)
-            flag = f"--{name.replace('_', '-')}"
-            option = Section(title)(flag, multiple=True, metavar=kind.metavar, help=help, **alone)
-            command = option(command)
-        return command
-
-    return decorate
-
-
-@click.command(cls=SectionedCommand)
+@click.command(cls=Command)
 @click.argument("sources", metavar="GRAPH... | STUDY.toml", nargs=-1, required=True)
 @study(
     "--methods",
@@ -72,14 +53,8 @@ def sweeps(title: str, settings: Mapping[str, Setting]) -> Callable[[Command], C
 @study("--seed", type=int, help="For the outbreaks, and for recipes that have none. [0]")
 @study("--top", type=int, help="The k of top-k. [10]")
 @study("--rank-all", is_flag=True, default=None, help="Have the methods rank every node.")
-@study("--memory", metavar="SIZE", help="What one rank may spend, such as 2G. [a safe share]")
-@sweeps("SIR spread, seen as a snapshot", SPREADS["sir"])
-@sweeps("Spread with delays, seen by sensors", SPREADS["delays"])
-@sweeps("Options of the methods", TUNING)
-@sweeps("Faults and variants (reverse-infection, --protocol)", NETWORK)
-@reading("--format", metavar="NAME", help="The graphs' format, if the guess is wrong.")
-@reading("--columns", metavar="A,B", help="An edge table's endpoint columns.")
-@reading("--weight", metavar="COLUMN", help="The column or attribute that scales each delay.")
+@with_options(SETTINGS.values(), lists=True)
+@with_options((*GRAPH_OPTIONS, WEIGHT, MEMORY))
 @output(
     "--output",
     "--out",
@@ -106,7 +81,6 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     from distsrc.study.evaluation.evaluate import evaluate, read_study
 
-    options = {name: value for name, value in options.items() if value not in (None, ())}
     files = [source for source in sources if source.lower().endswith(".toml")]
     if graphs := [source for source in sources if source not in files]:
         options["graphs"] = graphs
@@ -125,7 +99,7 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 def _report(study: Evaluation) -> str:
     from distsrc.study.evaluation.summary import grouped
 
-    spread = ["graph", *(name for name in study.settings if name in SPREADS[study.spread])]
+    spread = ["graph", *(name for name in study.settings if name in SPREAD_SETTINGS[study.spread])]
     own = [name for name in study.settings if name not in spread]
     cells = grouped(study.summary, spread)
     parts = [
@@ -135,7 +109,7 @@ def _report(study: Evaluation) -> str:
     if len(cells) > 1:
         parts.append(f"all {len(cells)} together\n{_table(study.overall, own, study.top)}")
     observed = [row["observed"] for row in study.rows]
-    seen = "infected nodes" if study.spread == "sir" else "sensors"
+    seen = "infected nodes" if SPREADS[study.spread].evidence == "infected" else "sensors"
     resumed = f" {counted(study.resumed, 'row')} came from the file." * bool(study.resumed)
     parts.append(
         f"{counted(study.trials, 'trial')} each, with {sum(observed) / len(observed):,.0f} {seen} "
@@ -151,7 +125,7 @@ def _table(entries: Sequence[Record], settings: list[str], top: int) -> str:
     titles = {name: MEASURES[name].title for name in MEASURES} | {"top_k": f"top {top}"}
     measures = ["hit_rate", "top_k", "hop_error"]
     measures += ["coverage", "set_size"] * ("confidence" in settings)
-    measures += ["rounds", "id_messages"] * bool(NETWORK.keys() & set(settings))
+    measures += ["rounds", "id_messages"] * bool(PROTOCOL_SETTINGS.intersection(settings))
     failures = [name for name in ("undecided", "refused") if any(e[name] for e in entries)]
     rows = [
         [

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from distsrc.cli.common import graph_argument, json_option, launched_world
+from distsrc.cli.common import Command, graph_argument, json_option, launched_world
 from distsrc.cli.terminal import print_json, table
 from distsrc.notices import counted
 
 
-@click.command("info")
+@click.command("info", cls=Command)
 @graph_argument
 @click.option("--weight", metavar="COLUMN", help="Read and check these weights too.")
 @click.option("--ranks", type=int, metavar="N", help="Compare the partitions for this many ranks.")
@@ -22,7 +22,11 @@ from distsrc.notices import counted
 )
 @json_option
 def command(
-    graph_path: str, ranks: int | None, partitions: tuple[str, ...], as_json: bool, **reading: Any
+    graph_path: str,
+    as_json: bool,
+    ranks: int | None = None,
+    partitions: tuple[str, ...] = (),
+    **reading: Any,
 ) -> None:
     """Count a graph's nodes, edges and components.
 

@@ -11,12 +11,12 @@ from typing import NoReturn
 
 import click
 
-from distsrc import __version__
 from distsrc.cli.terminal import Stderr, Stdout, printable
 from distsrc.errors import InputError, NodeError, describe_failure
 from distsrc.notices import log
 from distsrc.parallel.complaints import complaint_of
 from distsrc.parallel.launcher import LaunchError, launched, launched_comm
+from distsrc.version import __version__
 
 # Each is the function `command` in the module of its name, which imports numerics only when run.
 COMMANDS = (

@@ -5,20 +5,21 @@ from typing import Any
 import click
 
 from distsrc.cli.common import (
+    Command,
     graph_argument,
     json_option,
     launched_world,
     load_graph,
     output_file,
-    refuse_overwriting,
 )
 from distsrc.cli.terminal import cell, print_json, printable
 from distsrc.errors import InputError
+from distsrc.files.paths import refuse_overwriting
 from distsrc.notices import counted
-from distsrc.study.evaluation.settings import sensor_count
+from distsrc.spread.registry import sensor_count
 
 
-@click.command("place")
+@click.command("place", cls=Command)
 @graph_argument
 @click.argument("output", metavar="[OUT]", type=output_file, required=False)
 @click.option("--count", "size", metavar="N|P%", required=True, help="How many, or what share.")
@@ -27,11 +28,11 @@ from distsrc.study.evaluation.settings import sensor_count
 @json_option
 def command(
     graph_path: str,
-    output: str | None,
     size: str,
     strategy: str,
-    seed: int | None,
     as_json: bool,
+    output: str | None = None,
+    seed: int | None = None,
     **reading: Any,
 ) -> None:
     """Choose nodes for sensors. Print them, or write them to OUT, for `simulate delays --sensors`.
@@ -53,7 +54,7 @@ def command(
         raise InputError(f"--seed does not apply to the {strategy} strategy")
     refuse_overwriting([graph_path], [output])
     with launched_world() as world:
-        graph = load_graph(world, graph_path, **reading)
+        graph = load_graph(world, graph_path, weight=False, **reading)
         count = sensor_count(size, graph.node_count)
         sensors = place_sensors(graph, count, strategy=strategy, seed=seed or 0, comm=world)
         with world.agreement():

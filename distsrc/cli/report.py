@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from distsrc.result import Result
 
 CANDIDATES_SHOWN = 12
-_SHOWN_APART = {"method", "source", "tied", "ranking", "nearest", "stopped", "ranks", "seconds"}
+_SHOWN_APART = {
+    "method",
+    "source",
+    "tied",
+    "ranking",
+    "nearest",
+    "left_aside",
+    "stopped",
+    "ranks",
+    "seconds",
+}
 _ONLY_IN_JSON = {"peak_memory", "provenance", "by_rank"}
 _WHY_UNDECIDED = {
     "quiet": "the network went quiet, and no live node could gain anything more",
@@ -25,6 +35,7 @@ def report(result: Result) -> str:
         ("source", _headline(fields)),
         ("method", f"{result.method}, on {counted(result.ranks, 'rank')}"),
     ]
+    rows += [("left aside", what) for what in result.left_aside or ()]
     rows += [
         (name.replace("_", " "), _describe(value))
         for name, value in fields.items()

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from distsrc.cli.common import json_option, launched_world, output_file, refuse_overwriting
+from distsrc.cli.common import json_option, launched_world, output_file
 from distsrc.cli.terminal import print_json, printable, table
+from distsrc.files.paths import refuse_overwriting
 
 if TYPE_CHECKING:
     from distsrc.study.findings import Finding

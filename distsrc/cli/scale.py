@@ -9,20 +9,23 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from distsrc.cli.common import Section, SectionedCommand, json_option, launched_world
+from distsrc.cli.common import OUTPUT, Command, Section, json_option, launched_world, with_options
 from distsrc.cli.terminal import print_json, printable, table
 from distsrc.errors import InputError
+from distsrc.files.options import GRAPH_OPTIONS
+from distsrc.methods.options import SHARDED, WEIGHT
 from distsrc.methods.registry import METHODS
+from distsrc.options import merged, take
 from distsrc.parallel.launcher import launched
 
-READING = ("format", "columns", "weight")
-METHOD_OPTIONS = ("mean", "std", "infect", "recover", "partition", "memory")
+READING = *GRAPH_OPTIONS, WEIGHT
+_REQUIRED = ([on for on in method.options.values() if on.required] for method in METHODS.values())
+METHOD_OPTIONS = *merged(_REQUIRED).values(), *SHARDED
 
 sweep = Section("Ranks")
 seen = Section("What was seen (simulated, unless a file is given)")
 how = Section("Methods")
-reading = Section("Reading a graph file")
-output = Section("Output")
+output = Section(OUTPUT)
 
 
 def _counts(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int]:
@@ -35,7 +38,7 @@ def _counts(ctx: click.Context, param: click.Parameter, text: str | None) -> lis
         raise click.BadParameter(f"expected counts such as 1,2,4, not {text!r}") from None
 
 
-@click.command(cls=SectionedCommand)
+@click.command(cls=Command)
 @click.argument("graph", required=False)
 @sweep("--ranks", metavar="1,2,4", callback=_counts, help="[powers of 2, up to the cores here]")
 @sweep("--weak", is_flag=True, help="Grow the graph with the ranks. Its recipe gives one rank's.")
@@ -59,15 +62,7 @@ def _counts(ctx: click.Context, param: click.Parameter, text: str | None) -> lis
     help="As in locate. Repeatable. [reverse-infection and gaussian]",
 )
 @how("--protocol", metavar="FILE.py:Class", help="Your own detector.")
-@how("--mean", type=float, help="Mean delay of an edge.")
-@how("--std", type=float, help="Its standard deviation.")
-@how("--infect", type=float, help="For dmp.")
-@how("--recover", type=float, help="For dmp.")
-@how("--partition", metavar="block|hash|metis|FILE", help="How nodes are assigned to ranks.")
-@how("--memory", metavar="SIZE", help="What one rank may spend, such as 2G.")
-@reading("--format", metavar="NAME", help="The graph's format, if the guess is wrong.")
-@reading("--columns", metavar="A,B", help="An edge table's endpoint columns.")
-@reading("--weight", metavar="COLUMN", help="The column that scales each edge's delay.")
+@with_options((*METHOD_OPTIONS, *READING))
 @output(
     "--out",
     "--output",
@@ -82,7 +77,7 @@ def _counts(ctx: click.Context, param: click.Parameter, text: str | None) -> lis
 @click.option("--point", hidden=True)  # what a study launches
 @json_option
 def command(
-    out: Path, pictures: str, collect: bool, point: str | None, as_json: bool, **options: Any
+    out: Path, pictures: str, collect: bool, as_json: bool, point: str | None = None, **options: Any
 ) -> None:
     """Time methods on more and more ranks, and plot how they scale.
 
@@ -97,7 +92,7 @@ def command(
 
         with launched_world() as world:
             return time_point(out, point, world)
-    if launched() or "PMIX_RANK" in os.environ:
+    if launched():
         raise InputError("scale starts its own runs: run it without mpirun or srun, with --ranks")
     from distsrc.study.scaling.launching import StudyFailed
     from distsrc.study.scaling.summary import summarise
@@ -125,18 +120,16 @@ def _refuse_given(options: dict[str, Any]) -> None:
 
 
 def _start(
-    out: Path, pictures: str, slurm: bool, launcher: str | None, **options: Any
+    out: Path, pictures: str, slurm: bool, launcher: str | None = None, **options: Any
 ) -> Path | None:
     """Run the study, or write its jobs and return the script that submits them."""
     from distsrc.study.scaling.folder import fresh
     from distsrc.study.scaling.launching import run_study, write_jobs
     from distsrc.study.scaling.plan import Study
 
-    if options["graph"] is None:
+    if "graph" not in options:
         raise InputError("give a graph's file, or a recipe such as grid:nodes=250000")
-    for group, names in ("reading", READING), ("options", METHOD_OPTIONS):
-        given = {name: options.pop(name) for name in names}
-        options[group] = {name: value for name, value in given.items() if value is not None}
+    options["reading"], options["options"] = take(options, READING), take(options, METHOD_OPTIONS)
     with fresh(out):
         if slurm:
             return write_jobs(Study(**options), out, launcher, pictures)

@@ -3,7 +3,7 @@
 import typing
 from array import array
 from time import perf_counter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from distsrc.engine.shard import whole_shard
 from distsrc.engine.sharding import cut_shard
 from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
-from distsrc.native.arrays import Array, Ints
+from distsrc.native.arrays import Array, Bools, Ints
 from distsrc.notices import Progress
 from distsrc.parallel.memory import Memory, budget, format_size
 from distsrc.parallel.world import Costs, World
@@ -80,12 +80,14 @@ class Engine:
         The bytes that each rank's protocol may spend.
     largest_shard, most_seats
         The most nodes, and seats at borders, that any shard has.
+    eligible
+        If the evidence rules out any node: whether each own node can still be the source.
     stage
         What progress lines say before the round.
     """
 
     def __init__(
-        self, graph: Graph, world: World, partition: str | None = None, memory: Memory = None
+        self, graph: Graph, world: World, partition: str | None, memory: Memory, ruled_out: Ints
     ) -> None:
         self.graph, self.world = graph, world
         self.memory = budget(memory, world)
@@ -101,6 +103,10 @@ class Engine:
                 if world.size == 1
                 else cut_shard(graph, chosen, world.rank)
             )
+        self.eligible: Bools | None = None
+        if len(ruled_out):
+            self.eligible = np.ones(self.shard.size, bool)
+            self.eligible[self.shard.locate(ruled_out)[1]] = False
         sizes = np.array([self.shard.size, len(self.shard.borders.seats), len(peers)])
         self.largest_shard, self.most_seats, most_peers = world.reduce(sizes, "max").tolist()
         if most_peers:
@@ -159,9 +165,14 @@ class Engine:
             return "finished"
         return None if busy else "quiet"
 
+    def may_win(self, nodes: Any) -> Any:
+        """Whether an own node, or each of some, can be the source. Others still relay."""
+        return np.ones(np.shape(nodes), bool) if self.eligible is None else self.eligible[nodes]
+
     def elect(self, claimants: Ints, scores: Array, top: int) -> Standings:
         """The coordinator's ranking of claims by local nodes: lowest score, then label order."""
-        ours = rank(self.shard.nodes[claimants], scores, top, lowest_wins=True)
+        heard = slice(None) if self.eligible is None else self.eligible[claimants]
+        ours = rank(self.shard.nodes[claimants[heard]], scores[heard], top, lowest_wins=True)
         if self.world.size == 1:
             return ours
         nodes, scores = map(self.world.concatenate, (ours.nodes, ours.scores))

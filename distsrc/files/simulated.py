@@ -1,30 +1,26 @@
 """Simulated outbreaks as the files that `locate` reads, with the truth beside them."""
 
 import json
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from distsrc.files.input_file import inner_suffix
+from distsrc.files.input_file import FilePath, inner_suffix
 from distsrc.files.output import atomic_write, write_table
-from distsrc.observations.records import Arrivals
-from distsrc.spread.sir import Outbreak
-
-Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
+from distsrc.observations.records import Arrivals, Snapshot
 
 
-def snapshot_table(outbreak: Outbreak, with_recovered: bool) -> Table:
-    if not with_recovered:
-        return ["node"], zip(outbreak.infected)
-    marked = {"I": outbreak.infected, "R": outbreak.recovered}
-    return ["node", "state"], ((node, state) for state in marked for node in marked[state])
-
-
-def arrivals_table(arrivals: Arrivals) -> Table:
-    columns = {"node": arrivals.sensors, "time": arrivals.times.tolist()}
-    if arrivals.senders is not None:
-        columns["from"] = arrivals.senders
-    return list(columns), zip(*columns.values(), strict=True)
+def write_observations(path: FilePath, seen: Snapshot | Arrivals, detailed: bool = False) -> None:
+    """If it is `detailed`, the table also has a column `state` or `from`."""
+    columns: dict[str, Any]
+    if isinstance(seen, Arrivals):
+        columns = {"node": seen.sensors, "time": seen.times.tolist()}
+        columns |= {"from": seen.senders} if detailed else {}
+    elif detailed:
+        states = ["I"] * len(seen.infected) + ["R"] * len(seen.recovered)
+        columns = {"node": seen.infected + seen.recovered, "state": states}
+    else:
+        columns = {"node": seen.infected}
+    write_table(path, list(columns), zip(*columns.values(), strict=True))
 
 
 def truth_path(output: str) -> str:
@@ -35,9 +31,11 @@ def truth_path(output: str) -> str:
     return str(path.with_suffix(".truth.json"))
 
 
-def save(table: Table, output: str, truth: dict[str, Any], truth_file: str) -> None:
+def save(
+    seen: Snapshot | Arrivals, detailed: bool, output: str, truth: dict[str, Any], truth_file: str
+) -> None:
     """Nested, so that a failure to write either file leaves an earlier pair as it was."""
     with atomic_write(truth_file) as file:
         file.write(json.dumps(truth, indent=2).encode() + b"\n")
         file.flush()
-        write_table(output, *table)
+        write_observations(output, seen, detailed)

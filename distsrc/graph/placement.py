@@ -14,6 +14,7 @@ from distsrc.graph.subgraph import subgraph
 from distsrc.graph.traversal import UNREACHED, copy_rows, hop_distances
 from distsrc.native.arrays import Floats, Ints, offsets_of
 from distsrc.native.compiled import kernel
+from distsrc.native.hashing import derive_seed
 from distsrc.notices import Progress
 from distsrc.parallel.collective import collective
 from distsrc.parallel.world import Comm
@@ -50,17 +51,17 @@ def place_sensors(
     """
     graph, count = as_graph(graph), check_count("count", count)
     choose = STRATEGIES[check_choice("strategy", strategy, STRATEGIES)]
-    chance = np.random.default_rng(check_count("seed", seed, least=0))
+    rng = np.random.default_rng(derive_seed(check_count("seed", seed, least=0), "placement"))
     if count > graph.node_count:
         raise InputError(
             f"count must be at most the graph's {graph.node_count:,} nodes, not {count:,}"
         )
     with collective(comm):  # every rank makes the same choice, and one reports progress
-        return graph.labels.take(choose(graph, count, chance))
+        return graph.labels.take(choose(graph, count, rng))
 
 
-def _random(graph: Graph, count: int, chance: np.random.Generator) -> Ints:
-    return chance.choice(graph.node_count, count, replace=False)
+def _random(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
+    return rng.choice(graph.node_count, count, replace=False)
 
 
 def _degree(graph: Graph, count: int, _: np.random.Generator) -> Ints:
@@ -70,10 +71,10 @@ def _degree(graph: Graph, count: int, _: np.random.Generator) -> Ints:
 def _in_each_component(choose: Strategy) -> Strategy:
     """Share the sensors among the components by size, since no distance compares across them."""
 
-    def place(graph: Graph, count: int, chance: np.random.Generator) -> Ints:
+    def place(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
         components = graph.components
         if not components.any():
-            return choose(graph, count, chance)
+            return choose(graph, count, rng)
         members = np.argsort(components, kind="stable")
         homes, sizes = components[members], np.bincount(components)
         starts = offsets_of(sizes)
@@ -83,7 +84,7 @@ def _in_each_component(choose: Strategy) -> Strategy:
         chosen = np.empty(count, np.int64)
         for home, share in zip(*np.unique(turns, return_counts=True), strict=True):
             nodes = members[starts[home] : starts[home + 1]]
-            chosen[turns == home] = nodes[choose(subgraph(graph, nodes), int(share), chance)]
+            chosen[turns == home] = nodes[choose(subgraph(graph, nodes), int(share), rng)]
         return chosen
 
     return place
@@ -98,9 +99,9 @@ def _k_center(graph: Graph, count: int, _: np.random.Generator) -> Ints:
     return chosen
 
 
-def _k_median(graph: Graph, count: int, chance: np.random.Generator) -> Ints:
-    hubs_first = _degree(graph, LEAST_SAMPLE, chance)
-    others = chance.permutation(graph.node_count)
+def _k_median(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
+    hubs_first = _degree(graph, LEAST_SAMPLE, rng)
+    others = rng.permutation(graph.node_count)
     order = np.concatenate([hubs_first, others[~np.isin(others, hubs_first)]])
     return _add_medians(graph.indptr, graph.indices, order, count, WORK // count)
 
@@ -150,9 +151,9 @@ def _draw_in(
     return tail
 
 
-def _betweenness(graph: Graph, count: int, chance: np.random.Generator) -> Ints:
+def _betweenness(graph: Graph, count: int, rng: np.random.Generator) -> Ints:
     size, progress = graph.node_count, Progress()
-    roots = chance.permutation(size)[
+    roots = rng.permutation(size)[
         : np.clip(WORK // (size + len(graph.indices)), LEAST_SAMPLE, MOST_ROOTS)
     ]
     paths, lengths = [], []
@@ -164,14 +165,12 @@ def _betweenness(graph: Graph, count: int, chance: np.random.Generator) -> Ints:
         wanted = math.ceil(
             PATH_NODES / len(roots) / (1 + hops[reached].mean()) * len(reached) / size
         )
-        ends = chance.choice(reached, min(wanted, len(reached)), replace=False)
+        ends = rng.choice(reached, min(wanted, len(reached)), replace=False)
         lengths.append(hops[ends] + 1)
-        paths.append(
-            _trace(graph.indptr, graph.indices, hops, ends, chance.random(lengths[-1].sum()))
-        )
+        paths.append(_trace(graph.indptr, graph.indices, hops, ends, rng.random(lengths[-1].sum())))
 
     nodes, starts = np.concatenate(paths), offsets_of(np.concatenate(lengths))
-    return _cover(nodes, starts, count, _degree(graph, size, chance))
+    return _cover(nodes, starts, count, _degree(graph, size, rng))
 
 
 @kernel

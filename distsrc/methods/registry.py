@@ -1,56 +1,150 @@
-"""The methods by their command-line names, for `locate`, `evaluate` and `scale`."""
+"""The methods by name, each with the evidence and the options that it takes.
 
-from __future__ import annotations
+The commands and the study files get their options from here, so it loads no numerics.
+"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
-from inspect import signature
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from distsrc.result import Result
+from distsrc.errors import InputError, check_choice
+from distsrc.methods import options as on
+from distsrc.options import SHARE, Option, by_name, check_options
+from distsrc.spread.registry import INFECT, LAW, MEAN, RECOVER, STD, STEPS
 
+Evidence = Literal["infected", "arrivals", "either", "none"]
 
-class Method(NamedTuple):
-    """A function `(graph, observations, *, top, comm, ...)`, imported when it is needed."""
-
-    module: str
-    name: str
-    evidence: Literal["infected", "arrivals", "either"]
-
-    @property
-    def function(self) -> Callable[..., Result]:
-        return getattr(import_module(f"distsrc.{self.module}"), self.name)
-
-    @property
-    def options(self) -> set[str]:
-        """The keywords that the method takes, which are also its command-line options."""
-        return set(list(signature(self.function).parameters)[2:])
-
-    @property
-    def required(self) -> set[str]:
-        """The options that have no default."""
-        keywords = list(signature(self.function).parameters.values())[2:]
-        return {keyword.name for keyword in keywords if keyword.default is keyword.empty}
-
-
-METHODS = {
-    method.name.replace("_", "-"): method
-    for method in (
-        Method("methods.snapshot.reverse_infection", "reverse_infection", "infected"),
-        Method("methods.snapshot.jordan_center", "jordan_center", "infected"),
-        Method("methods.snapshot.closeness_center", "closeness_center", "infected"),
-        Method("methods.snapshot.rumor_center", "rumor_center", "infected"),
-        Method("methods.snapshot.dmp", "dmp", "infected"),
-        Method("methods.snapshot.shell_likelihood", "shell_likelihood", "infected"),
-        Method("methods.snapshot.exact", "maximum_likelihood", "infected"),
-        Method("methods.snapshot.exact", "likeliest_history", "infected"),
-        Method("methods.sensors.gaussian", "gaussian", "arrivals"),
-        Method("methods.sensors.gaussian", "pinto", "arrivals"),
-        Method("methods.sensors.correlation", "correlation", "arrivals"),
-        Method("methods.sensors.correlation", "effective_distance", "arrivals"),
-        Method("methods.sensors.synthetic_likelihood", "synthetic_likelihood", "arrivals"),
-    )
+_BESIDE: dict[Evidence, tuple[Option, ...]] = {
+    "infected": (on.RECOVERED, on.SUSCEPTIBLE, on.SKIP_UNKNOWN),
+    "arrivals": (on.DIRECTIONS, on.SKIP_UNKNOWN),
+    "either": (on.RECOVERED, on.SUSCEPTIBLE, on.SKIP_UNKNOWN),
+    "none": (),
 }
-DETECTOR = Method("methods.detector", "detect", "either")  # runs a user's own protocol
+
+
+class Method:
+    """A way to find the source. The function of its name, in `module`, scores the candidates.
+
+    Attributes
+    ----------
+    evidence
+        What it starts from: a snapshot of the `infected`, sensors' `arrivals`, or `either`.
+    uses
+        The further evidence that its scores take in: `recovered` nodes, or `directions`.
+    options
+        Its keywords, by name: those that were listed, and those that all methods have.
+    """
+
+    def __init__(
+        self, name: str, module: str, evidence: Evidence, *options: Option, uses: str | None = None
+    ) -> None:
+        self.name, self.module, self.evidence = name, f"distsrc.methods.{module}", evidence
+        self.function_name = name.replace("-", "_")
+        self.uses = {uses} if uses else set()
+        self.options = by_name(*options, *_BESIDE[evidence], on.TOP)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return getattr(import_module(self.module), self.function_name)
+
+    @property
+    def is_sharded(self) -> bool:
+        """Whether a rank needs only its own part of the graph."""
+        return on.PARTITION.name in self.options
+
+    def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every option's value, if the method can run with those that are given."""
+        return check_options(self.name, self.options, given)
+
+
+def _named(*methods: Method) -> dict[str, Method]:
+    return {method.name: method for method in methods}
+
+
+_FLOOD = (
+    on.RESEND,
+    on.QUORUM,
+    on.BANDWIDTH,
+    on.COORDINATOR,
+    on.RANK_ALL,
+    on.RECEIPTS,
+    on.RECEIPTS_OF,
+)
+_RATES = INFECT.but(default=None, required=True), RECOVER.but(default=None, required=True)
+_DMP = (
+    *(_RATES[0].but(kind=SHARE), _RATES[1], STEPS),
+    *(on.SHORTLIST.but(default=64), on.SWEEPS, on.CONFIDENCE, on.SEED),
+)
+_EXACT = *_RATES, on.HORIZON
+_SENSORS = on.WEIGHT, on.MEMORY
+_FITTED = (
+    MEAN.but(default=None, help="Mean delay of an edge. [fitted]"),
+    STD.but(help="Its deviation. [fitted]"),
+    *(on.CONFIDENCE, on.SEED, *_SENSORS),
+)
+_GAUSSIAN = *_FITTED, on.NOISE, on.SHORTLIST.but(excludes=("confidence",))
+_PINTO = MEAN.but(default=None, required=True), STD.but(required=True), on.SHORTLIST, *_SENSORS
+_SYNTHETIC = LAW, *_FITTED, on.DRAWS
+
+METHODS = _named(
+    Method("reverse-infection", "snapshot.reverse_infection", "infected", *on.ROUNDS, *_FLOOD),
+    Method("jordan-center", "snapshot.jordan_center", "infected", on.PROFILE, *on.SHARDED),
+    Method("closeness-center", "snapshot.closeness_center", "infected", *on.SHARDED),
+    Method("rumor-center", "snapshot.rumor_center", "infected"),
+    Method("dmp", "snapshot.dmp", "infected", *_DMP, uses="recovered"),
+    Method(
+        "shell-likelihood",
+        "snapshot.shell_likelihood",
+        "infected",
+        on.SHORTLIST.but(default=256),
+        uses="recovered",
+    ),
+    Method("maximum-likelihood", "snapshot.exact", "infected", *_EXACT),
+    Method("likeliest-history", "snapshot.exact", "infected", *_EXACT),
+    Method("gaussian", "sensors.gaussian", "arrivals", *_GAUSSIAN, uses="directions"),
+    Method("pinto", "sensors.gaussian", "arrivals", *_PINTO, uses="directions"),
+    Method("correlation", "sensors.correlation", "arrivals", *_SENSORS, uses="directions"),
+    Method(
+        "effective-distance",
+        "sensors.correlation",
+        "arrivals",
+        *_SENSORS,
+        on.FLOW,
+        uses="directions",
+    ),
+    Method(
+        "synthetic-likelihood",
+        "sensors.synthetic_likelihood",
+        "arrivals",
+        *_SYNTHETIC,
+        uses="directions",
+    ),
+)
 DEFAULT_METHODS = {"infected": "reverse-infection", "arrivals": "gaussian"}
+
+# The naive guesses of `evaluate`.
+GUESSES = _named(
+    Method("random", "guesses", "either"),
+    Method("earliest-sensor", "guesses", "arrivals"),
+    Method("middle", "guesses", "either"),
+)
+# A user's own protocol, as a detector and as any program.
+DETECT = Method("detect", "protocol", "either", on.PROTOCOL, on.SETTINGS, *on.ROUNDS)
+RUN = Method("run", "protocol", "none", on.PROTOCOL, on.INPUTS, on.SETTINGS, *on.ROUNDS)
+
+ENTRIES = METHODS | GUESSES | _named(DETECT, RUN)
+
+
+def choose_method(name: str | None, infected: Any, arrivals: Any, own: bool) -> tuple[Method, str]:
+    """The method, which is the user's `own` protocol if they gave one, and the kind of evidence."""
+    if (infected is None) == (arrivals is None):
+        raise InputError("give one of --infected and --arrivals")
+    evidence = "infected" if arrivals is None else "arrivals"
+    if own and name:
+        raise InputError("give --method or --protocol, not both")
+    if own:
+        return DETECT, evidence
+    name = check_choice("method", (name or DEFAULT_METHODS[evidence]).replace("_", "-"), METHODS)
+    if METHODS[name].evidence not in (evidence, "either"):
+        raise InputError(f"{name} needs --{METHODS[name].evidence}, not --{evidence}")
+    return METHODS[name], evidence

@@ -1,5 +1,7 @@
 """Random choices as hashes of what they concern, so that no rank's stream can show in a result."""
 
+from hashlib import sha256
+
 import numpy as np
 
 from distsrc.native.compiled import inline
@@ -18,3 +20,8 @@ def mix(key: int, value: int) -> int:
 def uniform(key: int) -> float:
     """A mixed key as a number in [0, 1)."""
     return (key & (2**53 - 1)) * 2.0**-53
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed that depends on these values alone. It is short enough to survive a spreadsheet."""
+    return int.from_bytes(sha256(repr(parts).encode()).digest()[:6])

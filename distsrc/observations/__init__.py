@@ -1,1 +1,154 @@
-"""What was seen of an outbreak."""
+"""What was seen of an outbreak, checked against its graph. Every method starts from this."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import MISSING, Label
+from distsrc.native.arrays import Ints
+from distsrc.notices import counted, notice
+from distsrc.observations.arrivals import ArrivalTimes, as_arrivals, is_arrivals, read_times
+from distsrc.observations.candidates import is_tree, possible_sources
+from distsrc.observations.records import Arrivals, Snapshot
+from distsrc.observations.snapshots import as_snapshot
+
+NOBODY: Ints = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What is known of each node. The nodes of each state are ascending numbers.
+
+    Attributes
+    ----------
+    infected
+        The nodes that are infected now, or the sensors that were reached.
+    susceptible
+        The nodes that never were infected, or the sensors that some cascade did not reach.
+    arrivals
+        If the evidence has times: when, and from whom, each sensor was reached.
+    left_aside
+        What else was given, which the method does not use.
+    """
+
+    graph: Graph
+    infected: Ints
+    recovered: Ints = field(default_factory=NOBODY.copy)
+    susceptible: Ints = field(default_factory=NOBODY.copy)
+    arrivals: ArrivalTimes | None = None
+    left_aside: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.arrivals is not None:  # its rows were checked where their lines are known
+            return
+        if not len(self.cases):
+            raise InputError("no node is infected, so there is no source to find")
+        what = "infected or recovered nodes" if len(self.recovered) else "infected nodes"
+        self.graph.check_connected(self.cases, what)
+
+    @cached_property
+    def cases(self) -> Ints:
+        """The nodes that the spread is known to have reached."""
+        return np.union1d(self.infected, self.recovered) if len(self.recovered) else self.infected
+
+    @cached_property
+    def ruled_out(self) -> Ints:
+        """The nodes whose own reports say that they are not the source."""
+        if self.arrivals is None or self.arrivals.senders is None:
+            return self.susceptible
+        return np.union1d(self.susceptible, self.arrivals.nodes[self.arrivals.senders != MISSING])
+
+    @cached_property
+    def candidates(self) -> Ints:
+        """The nodes that can be the source. Finding them takes the whole graph."""
+        return possible_sources(self.graph, self.cases, self.susceptible, self.arrivals)
+
+    def timed(self) -> ArrivalTimes:
+        assert self.arrivals is not None
+        return self.arrivals
+
+    @property
+    def fingerprint(self) -> list[int]:
+        """Checksums, by which ranks make sure that they were told the same."""
+        arrays: list[Any] = [self.infected, self.recovered, self.susceptible]
+        if (seen := self.arrivals) is not None:
+            arrays += [seen.nodes, seen.times, seen.cascades, seen.senders]
+        return [crc32(array.tobytes()) for array in arrays if array is not None]
+
+
+def observe(
+    graph: Graph,
+    seen: Any,
+    evidence: str = "either",
+    uses: Collection[str] = ("recovered", "directions"),
+    *,
+    recovered: Iterable[Label] | None = None,
+    susceptible: Iterable[Label] | None = None,
+    directions: Any = None,
+    skip_unknown: bool = False,
+) -> Observations:
+    """Check what a caller or a file gives, for a method that takes some kind of `evidence`.
+
+    Recovered nodes and directions are left aside unless the method `uses` them.
+    """
+    if evidence == "arrivals" or (evidence == "either" and is_arrivals(seen)):
+        if recovered is not None or susceptible is not None:
+            raise InputError("recovered and susceptible apply to infected nodes, not to arrivals")
+        return _from_arrivals(graph, as_arrivals(graph, seen, directions), uses, skip_unknown)
+    snapshot = as_snapshot(graph, seen, recovered, susceptible)
+    return _from_snapshot(graph, snapshot, uses, skip_unknown)
+
+
+def _from_snapshot(
+    graph: Graph, snapshot: Snapshot, uses: Collection[str], skip_unknown: bool
+) -> Observations:
+    by_state: dict[str, Any] = {}
+    unknown = 0
+    for state in "infected", "recovered", "susceptible":
+        labels = getattr(snapshot, state)
+        nodes = NOBODY
+        if len(labels):
+            nodes = np.sort(graph.find(labels) if skip_unknown else graph.nodes_of(labels))
+            unknown += int(np.count_nonzero(nodes == MISSING))
+            nodes = nodes[np.diff(nodes, prepend=MISSING) > 0]
+            for other, known in by_state.items():
+                for node in np.intersect1d(nodes, known, assume_unique=True)[:1]:
+                    raise InputError(
+                        f"node {str(graph.labels[node])!r} is both {other} and {state}"
+                    )
+        by_state[state] = nodes
+
+    aside = [f"{counted(unknown, 'node')} that the graph lacks"] * bool(unknown)
+    if len(by_state["recovered"]) and "recovered" not in uses:
+        if not len(by_state["infected"]):
+            raise InputError(
+                "no node is infected now, and this method does not use the recovered ones; "
+                "dmp and shell-likelihood do"
+            )
+        aside.append(counted(len(by_state.pop("recovered")), "recovered node"))
+    return Observations(graph, **by_state, left_aside=_noted(snapshot.left_aside, aside))
+
+
+def _from_arrivals(
+    graph: Graph, arrivals: Arrivals, uses: Collection[str], skip_unknown: bool
+) -> Observations:
+    times, unreached, unknown = read_times(graph, arrivals, skip_unknown)
+    aside = [f"{counted(unknown, 'report')} of nodes that the graph lacks"] * bool(unknown)
+    if times.senders is not None and not ("directions" in uses and is_tree(graph, times.nodes[0])):
+        why = ", as the graph has cycles" * ("directions" in uses)
+        aside.append(f"the directions{why} (a sensor that has one is still not the source)")
+    noted = _noted(arrivals.left_aside, aside)
+    return Observations(graph, times.sensors, NOBODY, unreached, times, noted)
+
+
+def _noted(by_reader: list[str], aside: list[str]) -> tuple[str, ...]:
+    """A reader has given its own notice."""
+    if aside:
+        notice(f"left aside: {'; '.join(aside)}")
+    return *by_reader, *aside

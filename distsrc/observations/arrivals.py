@@ -13,10 +13,10 @@ from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted, notice
-from distsrc.observations.records import Arrivals
+from distsrc.observations.records import Arrivals, Snapshot
+from distsrc.observations.snapshots import state_of
 
 Times: TypeAlias = Mapping[Label, float | None]
-Reports: TypeAlias = Times | Sequence[Times] | Arrivals
 Directions: TypeAlias = Mapping[Label, Label] | Sequence[Mapping[Label, Label]] | None
 
 
@@ -28,24 +28,27 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ArrivalTimes:
     """The reports of reached sensors, in order of cascade and then of node.
 
     Attributes
     ----------
     rows
-        Where each report stands in `arrivals`.
+        Where each report stands in `record`.
+    senders
+        The neighbour that each sensor was reached from, or `MISSING`; `None` if no report has one.
     cascades
         The number of each report's cascade in `names`.
     """
 
-    arrivals: Arrivals
+    record: Arrivals
     rows: Ints
     nodes: Ints
     times: Floats
     cascades: Ints
     names: list[str]
     unreached: int
+    senders: Ints | None = None
 
     @cached_property
     def sensors(self) -> Ints:
@@ -73,7 +76,7 @@ class Evidence:
             alike.setdefault(nodes.tobytes(), (nodes, []))[1].append((times - times.min()) / span)
         return [Batch(nodes, np.array(times)) for nodes, times in alike.values()]
 
-    def select(self, reports: Ints) -> "Evidence":
+    def select(self, reports: Ints) -> "ArrivalTimes":
         """Some of the reports, given in ascending order, and the cascades that they belong to."""
         cascades = self.cascades[reports]
         first = np.diff(cascades, prepend=-1) > 0
@@ -82,32 +85,35 @@ class Evidence:
             rows=self.rows[reports],
             nodes=self.nodes[reports],
             times=self.times[reports],
+            senders=None if self.senders is None else self.senders[reports],
             cascades=first.cumsum() - 1,
             names=[self.names[cascade] for cascade in cascades[first]],
         )
 
     def moment(self, time: float) -> float | str:
         """A time as the user gave theirs: a number, or a date."""
-        if self.arrivals.epoch is None:
+        if self.record.epoch is None:
             return time
         try:
-            date = self.arrivals.epoch + timedelta(**{str(self.arrivals.unit): time})
+            date = self.record.epoch + timedelta(**{str(self.record.unit): time})
         except OverflowError:
             return time
         return date.isoformat()
 
     def refuse(self, reports: Sequence[Any], problem: str) -> InputError:
         """An error that names the lines of some reports."""
-        return _located(self.arrivals, self.rows[list(reports)].tolist(), problem)
+        return _located(self.record, self.rows[list(reports)].tolist(), problem)
 
 
-def gather_evidence(graph: Graph, reports: Reports, directions: Directions = None) -> Evidence:
-    """Check the reports, and leave out the sensors that were not reached and any repeats."""
-    arrivals = _as_arrivals(graph, reports, directions)
+def read_times(
+    graph: Graph, arrivals: Arrivals, skip_unknown: bool
+) -> tuple[ArrivalTimes, Ints, int]:
+    """The checked reports of reached sensors, the other sensors, and how many were unknown."""
     nodes, times = graph.find(arrivals.sensors), np.asarray(arrivals.times, np.float64)
-    if len(missing := np.flatnonzero(nodes == MISSING)):
-        raise _located(arrivals, missing[:1], graph.describe_missing(arrivals.sensors[missing[0]]))
-    reached = times < np.inf
+    unknown = np.flatnonzero(nodes == MISSING)
+    if len(unknown) and not skip_unknown:
+        raise _located(arrivals, unknown[:1], graph.describe_missing(arrivals.sensors[unknown[0]]))
+    reached = (times < np.inf) & (nodes != MISSING)
     if not reached.any():
         raise _located(arrivals, [], "no sensor was reached, so there is nothing to locate")
     if not np.ptp(times[reached] / 2) < np.finfo(float).max / 2:
@@ -119,14 +125,37 @@ def gather_evidence(graph: Graph, reports: Reports, directions: Directions = Non
         number = {name: place for place, name in enumerate(names)}
         cascades[:] = [number[name] for name in arrivals.cascades]
 
-    rows = _earliest_rows(cascades * graph.node_count + nodes, times)
-    if repeats := len(nodes) - len(rows):
+    known = np.flatnonzero(nodes != MISSING)
+    rows = known[_earliest_rows((cascades * graph.node_count + nodes)[known], times[known])]
+    if repeats := len(known) - len(rows):
         notice(f"{counted(repeats, 'row')} repeated a sensor; its earliest time is used")
-    unreached = len(rows) - int(np.count_nonzero(reached[rows]))
-    evidence = Evidence(arrivals, rows, nodes[rows], times[rows], cascades[rows], names, unreached)
-    evidence = evidence.select(np.flatnonzero(reached[rows]))
-    _check_connected(graph, evidence)
-    return evidence
+    silent = rows[~reached[rows]]
+    reports = ArrivalTimes(
+        arrivals, rows, nodes[rows], times[rows], cascades[rows], names, len(silent)
+    ).select(np.flatnonzero(reached[rows]))
+    _check_connected(graph, reports)
+    silent = silent[np.isin(cascades[silent], cascades[reached])]  # others may not have begun
+    return (
+        replace(reports, senders=_checked_senders(graph, reports)),
+        np.unique(nodes[silent]),
+        len(unknown),
+    )
+
+
+def _checked_senders(graph: Graph, reports: ArrivalTimes) -> Ints | None:
+    listed = reports.record.senders
+    labels = [listed[row] for row in reports.rows.tolist()] if listed else []
+    if not len(named := np.flatnonzero([label is not None for label in labels])):
+        return None
+    senders = np.full(len(labels), MISSING)
+    senders[named] = graph.find([label for label in labels if label is not None])
+    indptr, neighbors = graph.rows(reports.nodes[named])
+    owners = named.repeat(np.diff(indptr))
+    for report in np.setdiff1d(named, owners[neighbors == senders[owners]])[:1]:
+        sensor, sender = str(graph.labels[reports.nodes[report]]), str(labels[report])
+        problem = f"{sensor!r} was reached from {sender!r}, which is not its neighbour"
+        raise reports.refuse([report], problem)
+    return senders
 
 
 def _earliest_rows(keys: Ints, times: Floats) -> Ints:
@@ -138,7 +167,7 @@ def _earliest_rows(keys: Ints, times: Floats) -> Ints:
     return rows[np.diff(keys[rows], prepend=-1) > 0]
 
 
-def _check_connected(graph: Graph, evidence: Evidence) -> None:
+def _check_connected(graph: Graph, evidence: ArrivalTimes) -> None:
     components = graph.components[evidence.nodes]
     pair = [0, int(np.argmax(components != components[0]))]
     try:
@@ -155,7 +184,18 @@ def _located(arrivals: Arrivals, rows: Sequence[int] | Ints, problem: str) -> In
     return InputError(f"{arrivals.path}{where}: {problem}")
 
 
-def _as_arrivals(graph: Graph, reports: Reports, directions: Directions) -> Arrivals:
+def is_arrivals(seen: Any) -> bool:
+    """Whether observations that may be of either kind are times, and not infected nodes."""
+    if isinstance(seen, Mapping):
+        return all(state_of(value) is None for value in seen.values())
+    listed = isinstance(seen, list | tuple) and seen and isinstance(seen[0], Mapping)
+    return isinstance(seen, Arrivals) or bool(listed)
+
+
+def as_arrivals(graph: Graph, reports: Any, directions: Directions = None) -> Arrivals:
+    """From `{sensor: time}`, a list of those for several cascades, or an `Arrivals`."""
+    if isinstance(reports, Snapshot):
+        raise InputError("expected arrival times, not a snapshot")
     if isinstance(reports, Arrivals):
         if directions is not None:
             raise InputError("an Arrivals holds its own directions, as `senders`")
@@ -178,7 +218,7 @@ def _senders(graph: Graph, cascades: list[Times], directions: Directions) -> lis
     senders: list[Label | None] = []
     for cascade, known in zip(cascades, listed, strict=True):
         sender_of = dict(zip(graph.nodes_of(known).tolist(), known.values(), strict=True))
-        senders += map(sender_of.get, graph.nodes_of(cascade).tolist())
+        senders += map(sender_of.get, graph.find(list(cascade)).tolist())
     return senders
 
 
@@ -192,7 +232,9 @@ def _mappings(given: Any, what: str) -> list[Mapping[Label, Any]]:
 
 def _as_times(values: list[Any], sensors: list[Label]) -> Floats:
     for kind in set(map(type, values)) - {type(None)}:
-        if not hasattr(kind, "__float__") or issubclass(kind, np.datetime64 | np.ndarray | str):
+        if not hasattr(kind, "__float__") or issubclass(
+            kind, np.datetime64 | np.ndarray | str | bool | np.bool_
+        ):
             sensor, value = next(p for p in zip(sensors, values, strict=True) if type(p[1]) is kind)
             raise InputError(f"the time of {str(sensor)!r} must be a number or None, not {value!r}")
     return np.array(values, np.float64)

@@ -1,30 +1,97 @@
-"""The infected nodes that a caller names, checked for any snapshot method."""
+"""The forms in which a caller may give a snapshot."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
-from distsrc.native.arrays import Ints
+from distsrc.observations.records import Arrivals, Snapshot
+from distsrc.observations.states import (
+    ANSWER_WORDS,
+    HEALTHY,
+    INFECTED,
+    RECOVERED,
+    STATE_WORDS,
+    SUSCEPTIBLE,
+)
+
+_WORDS = STATE_WORDS | {word: state for word, state in ANSWER_WORDS.items() if word.isalpha()}
 
 
-def infected_nodes(graph: Graph, infected: Iterable[Label]) -> Ints:
-    """Distinct node numbers, ascending, that one source could have reached."""
-    if isinstance(infected, Mapping) and _holds_states(infected):
-        raise InputError("expected the infected nodes alone, not a mapping from node to state")
-    nodes = np.sort(graph.nodes_of(infected))
-    if not len(nodes):
-        raise InputError("no node is infected, so there is no source to find")
-    if (repeats := nodes[1:] == nodes[:-1]).any():
-        nodes = np.delete(nodes, repeats.nonzero())
-    graph.check_connected(nodes, "infected nodes")
-    return nodes
+def as_snapshot(
+    graph: Graph,
+    seen: Any,
+    recovered: Iterable[Label] | None = None,
+    susceptible: Iterable[Label] | None = None,
+) -> Snapshot:
+    """From the infected nodes, `{node: state}` or a `Snapshot`, and any other nodes' states."""
+    if isinstance(seen, Arrivals):
+        raise InputError("expected the infected nodes, not arrival times")
+    if isinstance(seen, Mapping):
+        seen = _from_states(seen)
+    elif not isinstance(seen, Snapshot):
+        seen = Snapshot(_labels(graph, seen))
+    if recovered is None and susceptible is None:
+        return seen
+    return Snapshot(
+        seen.infected,
+        [*seen.recovered, *_labels(graph, () if recovered is None else recovered)],
+        [*seen.susceptible, *_labels(graph, () if susceptible is None else susceptible)],
+        seen.left_aside,
+    )
 
 
-def _holds_states(mapping: Mapping[Label, object]) -> bool:
-    """Whether the values are states, some of them healthy, as other simulators give them."""
-    values = Counter(map(str, mapping.values()))
-    return bool(values.keys() & {"S", "R", "False"}) or values["0"] > 1  # one 0 may be a time
+def state_of(value: Any) -> int | None:
+    """The state that a word or a truth value names. A number could as well be a time."""
+    if isinstance(value, str | bool | np.bool_):
+        return _WORDS.get(str(value).strip().casefold())
+    return None
+
+
+def _from_states(states: Mapping[Label, Any]) -> Snapshot:
+    # One 0 among ones could be the source's time of infection.
+    numbers: list[Any] = [value for value in states.values() if isinstance(value, Real)]
+    is_indicator = set(numbers) <= {0, 1} and numbers.count(0) != 1
+    members: dict[int, list[Label]] = {INFECTED: [], RECOVERED: [], SUSCEPTIBLE: [], HEALTHY: []}
+    for label, value in states.items():
+        if value is None:
+            continue
+        if (state := state_of(value)) is None:
+            if not (is_indicator and isinstance(value, Real)):
+                raise InputError(
+                    f"the mapping gives {str(label)!r} the value {value!r}, which is not clearly a "
+                    "state; give states such as 'I', 'R', 'S', True and False, or list the "
+                    "infected nodes alone"
+                )
+            state = INFECTED if value else HEALTHY
+        members[state].append(label)
+    return Snapshot(members[INFECTED], members[RECOVERED], members[SUSCEPTIBLE])
+
+
+def _labels(graph: Graph, given: Any) -> Any:
+    """A list or a flat array of labels. A state for each node must not pass for one."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"expected a collection of labels, such as [{given!r}]")
+    if isinstance(given, np.ndarray) and given.ndim != 1:
+        if given.ndim != 2:
+            raise InputError(f"expected labels, not an array of shape {given.shape}")
+        given = map(tuple, given.tolist())  # a grid's nodes are pairs
+    labels = given if isinstance(given, np.ndarray) else list(given)
+    if len(labels) and isinstance(labels[0], bool | np.bool_):
+        raise InputError("expected labels, not a mask of True and False")
+    if len(labels) == graph.node_count > 2 and _are_codes(labels):
+        raise InputError(
+            "expected labels, but this looks like a state for each node; "
+            "list the infected nodes, as numpy.flatnonzero(states == 1) would"
+        )
+    return labels
+
+
+def _are_codes(values: Any) -> bool:
+    """Whether values are 1 for infected, and 0 or 2 for the other states. Labels seldom repeat."""
+    codes = all(isinstance(value, Real) and value in (0, 1, 2) for value in values)
+    return codes and 1 in values and len(set(values)) < len(values)

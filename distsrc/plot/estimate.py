@@ -1,6 +1,5 @@
 """A picture of what was observed, with the estimated source and its runners-up."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +7,10 @@ import numpy as np
 from distsrc.files.output import FilePath
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted, muted
-from distsrc.observations.arrivals import Reports, gather_evidence
+from distsrc.observations import observe
 from distsrc.observations.records import Arrivals
-from distsrc.observations.snapshots import infected_nodes
 from distsrc.plot.style import COLORS, GREY, legend_below, picture, plain
 from distsrc.plot.views import SMALL_NODES, Neighborhood, View, layout
 from distsrc.result import Result
@@ -29,15 +26,14 @@ class Marks(NamedTuple):
     observed: Ints  # the most telling first
     times: Floats | None  # of sensors, since the first was reached
     unreached: Ints
+    recovered: Ints
     leaders: Ints
     decided: bool
     candidates: Ints
     latest: float = 1.0
 
 
-def plot_estimate(
-    graph: GraphLike, observed: Iterable[Label] | Reports, result: Result, path: FilePath
-) -> None:
+def plot_estimate(graph: GraphLike, observed: Any, result: Result, path: FilePath) -> None:
     """Draw the infected nodes or the sensors, and the best nodes of a result, as PNG, SVG or PDF.
 
     A large graph is cropped to the surroundings of the estimate, with a close-up beside them. Of
@@ -74,20 +70,19 @@ def plot_estimate(
 
 
 def _marks(graph: Graph, observed: Any, result: Any) -> Marks:
-    times, unreached = None, np.zeros(0, np.int64)
-    if isinstance(observed, Arrivals) or hasattr(observed, "items") or hasattr(result, "sensors"):
-        with muted():  # the method has said it all
-            evidence = gather_evidence(graph, observed)
-        nodes, times = evidence.by_cascade()[0]
+    with muted():  # the method has said it all
+        kind = "arrivals" if hasattr(result, "sensors") else "either"
+        seen = observe(graph, observed, kind, skip_unknown=True)
+    times, nodes = None, np.random.default_rng(0).permutation(seen.cases)
+    if seen.arrivals is not None:
+        nodes, times = seen.arrivals.by_cascade()[0]
         order = np.argsort(times, kind="stable")
         nodes, times = nodes[order], times[order] - times.min()
-        unreached = np.setdiff1d(graph.nodes_of(evidence.arrivals.sensors), nodes)
-    else:
-        nodes = np.random.default_rng(0).permutation(infected_nodes(graph, observed))
+    unreached = np.setdiff1d(seen.susceptible, nodes)
     ranking = result.ranking or getattr(result, "nearest", None) or []
     leaders = graph.nodes_of([label for label, _ in ranking[: len(PLACES)]])
     candidates = graph.nodes_of(result.candidates or [])
-    return Marks(nodes, times, unreached, leaders, bool(result.tied), candidates)
+    return Marks(nodes, times, unreached, seen.recovered, leaders, bool(result.tied), candidates)
 
 
 def _draw(axes: Any, view: View, marks: Marks, graph: Graph, numbered: bool) -> dict[str, Any]:
@@ -114,7 +109,9 @@ def _draw(axes: Any, view: View, marks: Marks, graph: Graph, numbered: bool) -> 
     if not pixels:
         dots("other node", view.nodes, size / 2, color="#AAAAAA")
     if marks.times is None:
-        dots("infected", marks.observed, size, color=RED)
+        dots("infected", np.setdiff1d(marks.observed, marks.recovered), size, color=RED)
+        dots("recovered", marks.recovered, size, color=BLUE)
+        dots("never infected", marks.unreached, size, fc="white", ec=GREY, linewidths=0.7)
     else:
         side, times = max(1.3 * size, min(14, 4000 / len(marks.observed))), marks.times
         dots("sensor", marks.observed, side, times, marker="s", vmin=0, vmax=marks.latest)
@@ -148,7 +145,7 @@ def _extent(graph: Graph, view: View, marks: Marks) -> str:
     """Say what was left out."""
     shown, seen = np.isin(marks.observed, view.nodes).sum(), len(marks.observed)
     nodes = counted(graph.node_count, "node")
-    noun = "infected" if marks.times is None else "sensors"
+    noun = ("cases" if len(marks.recovered) else "infected") if marks.times is None else "sensors"
     if len(view.nodes) < graph.node_count:
         nodes = f"{len(view.nodes):,} of {nodes}"
     paths = "shortest paths: " * view.paths_only

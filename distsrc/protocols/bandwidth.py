@@ -8,15 +8,7 @@ after about K / bandwidth + diameter rounds. The coordinator decides once the ne
 
 from heapq import heappop, heappush
 
-import numpy as np
-
 from distsrc.engine.nodes.node import Inbox, Node
-from distsrc.engine.records import Wanted
-from distsrc.engine.rounds import Engine
-from distsrc.methods.job import Job
-from distsrc.methods.snapshot.centers import CenterResult
-from distsrc.methods.snapshot.variants import Standing, describe_centers, infect
-from distsrc.native.arrays import Ints
 
 UNKNOWN = 2**30 - 1  # hops
 BYTES_PER_ID = 80  # a hop count, and a pair in the queue
@@ -56,29 +48,3 @@ class PipelinedFlood(Node):
             self.broadcast(offers, ids=len(offers))
         if unsent:
             self.wake()
-
-
-def flood_with_bandwidth(
-    job: Job,
-    engine: Engine,
-    infected: Ints,
-    bandwidth: int,
-    *,
-    max_rounds: int | None = None,
-    trace: Wanted = False,
-    nodes: Wanted = False,
-    profile: Wanted = False,
-) -> CenterResult:
-    """The unlimited flood's answer, with at most `bandwidth` IDs on a link in a round."""
-    settings = {"observed": len(infected), "bandwidth": bandwidth}
-    programs = infect(engine, PipelinedFlood, infected, BYTES_PER_ID, **settings)
-    run = programs.run(max_rounds)
-    standings, radius = {}, None
-    if run.stopped == "quiet":
-        for local, node in enumerate(programs.nodes):
-            if node.hops:
-                standings[local] = Standing(max(node.hops), sum(node.hops))
-        ours = min((standing.eccentricity for standing in standings.values()), default=UNKNOWN)
-        radius = int(engine.world.reduce(np.array([ours]), "min")[0])
-    found = describe_centers(programs, run, standings, radius, job.top, trace, nodes, profile)
-    return job.result(CenterResult, infected=len(infected), **found)

@@ -10,18 +10,10 @@ The IDs flood as usual, and four sweeps of one spanning tree do the coordinator'
 4. `VERDICT` goes down, and each node halts as it passes it on.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from distsrc.engine.nodes.node import Inbox, Node
-from distsrc.engine.records import Wanted
-from distsrc.engine.rounds import Engine
 from distsrc.graph.labels import Label
-from distsrc.methods.job import Job
-from distsrc.methods.snapshot.centers import CenterResult
-from distsrc.methods.snapshot.variants import Standing, describe_centers, infect
-from distsrc.native.arrays import Ints
-from distsrc.result import Record
 
 IDS, JOIN, COUNT, CALL, VOTE, VERDICT = range(6)
 NO_ROOT = 2**31
@@ -33,22 +25,6 @@ class Verdict(NamedTuple):
     receipt_sum: int
     source: int
     infected: int
-
-
-@dataclass(kw_only=True)
-class LeaderlessResult(CenterResult):
-    """`rounds` and `traffic` are those of the whole run, where a tree's message counts as one ID.
-
-    Attributes
-    ----------
-    informed
-        How many nodes halted knowing the source.
-    extra
-        The `rounds`, `id_messages` and `envelopes` beyond those of a run with a coordinator.
-    """
-
-    informed: int
-    extra: Record | None = None
 
 
 class LeaderlessFlood(Node):
@@ -128,7 +104,7 @@ class LeaderlessFlood(Node):
             self.send(self.parent, (COUNT, self.root, self.infected))
 
     def call(self) -> None:
-        self.best = (*self.standing, self.number)
+        self.best = (NO_ROOT,) * 3 if self.ruled_out else (*self.standing, self.number)
         self.awaited = len(self.children)
         for child in self.children:
             self.send(child, (CALL,))
@@ -151,54 +127,6 @@ class LeaderlessFlood(Node):
         return self.verdict
 
     @property
-    def standing(self) -> Standing:
-        return Standing(max(self.gains), sum(round * ids for round, ids in self.gains.items()))
-
-
-def flood_without_coordinator(
-    job: Job,
-    engine: Engine,
-    infected: Ints,
-    *,
-    max_rounds: int | None = None,
-    trace: Wanted = False,
-    nodes: Wanted = False,
-    profile: Wanted = False,
-) -> LeaderlessResult:
-    """Run until every node has halted, and report the verdict that they hold."""
-    programs = infect(engine, LeaderlessFlood, infected, BYTES_PER_ID)
-    run = programs.run(max_rounds)
-    informed = {local: node for local, node in enumerate(programs.nodes) if node.verdict}
-    verdict = None
-    if run.stopped == "quiet":
-        ours = list({node.verdict for node in informed.values()})
-        (verdict,) = {Verdict(*held) for theirs in engine.world.gather(ours) for held in theirs}
-
-    standings = {local: node.standing for local, node in informed.items()}
-    radius = None if verdict is None else verdict.radius
-    found = describe_centers(programs, run, standings, radius, job.top, trace, nodes, profile)
-    found |= {"infected": len(infected), "informed": engine.total(len(informed))}
-    if verdict:
-        found |= {
-            "source": engine.graph.labels[verdict.source],
-            "receipt_sum": verdict.receipt_sum,
-            "infected": verdict.infected,
-            "extra": _extra(engine, informed, verdict.radius, run.rounds, found["traffic"]),
-        }
-    return job.result(LeaderlessResult, **found)
-
-
-def _extra(
-    engine: Engine, nodes: dict[int, LeaderlessFlood], radius: int, rounds: int, traffic: Record
-) -> Record:
-    """A coordinator would have stopped at the radius, and until then only IDs would have moved."""
-    id_messages = envelopes = 0
-    for node in nodes.values():
-        passed_on = [ids for round, ids in node.gains.items() if round < radius]
-        id_messages += len(node.neighbors) * sum(passed_on)
-        envelopes += len(node.neighbors) * len(passed_on)
-    return Record(
-        rounds=rounds - radius,
-        id_messages=traffic.id_messages - engine.total(id_messages),
-        envelopes=traffic.envelopes - engine.total(envelopes),
-    )
+    def standing(self) -> tuple[int, int]:
+        """The eccentricity and the receipt sum."""
+        return max(self.gains), sum(round * ids for round, ids in self.gains.items())

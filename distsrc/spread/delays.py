@@ -1,97 +1,70 @@
 """Spread with a random delay on each edge, where a node is reached along its quickest path."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from distsrc.errors import InputError, check_choice, check_count, check_positive
+from distsrc.errors import InputError
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
-from distsrc.graph.shortest_paths import NOBODY, shortest_paths
+from distsrc.graph.shortest_paths import shortest_paths
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.hashing import mix, uniform
 from distsrc.notices import notice
-from distsrc.observations.records import Arrivals
+from distsrc.spread.model import Cascade, SpreadModel
+from distsrc.spread.registry import LAWS
 
-LAWS = ("gaussian", "exponential", "geometric")
+LEAST_STD = 1e-6  # of the mean: what the Gaussian scores are told of delays that never vary
 _GAUSSIAN, _EXPONENTIAL = LAWS.index("gaussian"), LAWS.index("exponential")
 
 
-class Law(NamedTuple):
-    """How the delay of an edge of weight 1 is distributed."""
+@dataclass(frozen=True)
+class Delays(SpreadModel):
+    """How the delay of an edge of weight 1 is distributed. Only the Gaussian law takes `std`."""
 
-    name: str
-    mean: float
-    std: float
+    law: str = "gaussian"
+    mean: float = 1.0
+    std: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.std and not math.isclose(self.std, self.deviation, abs_tol=1e-5 * self.mean):
+            delays = f"{self.law} delays of mean {self.mean:g}"
+            notice(f"std is unused: {delays} have a deviation of {self.deviation:g}")
+
+    @property
+    def deviation(self) -> float:
+        if self.law == "gaussian":
+            return self.std or self.mean / 4
+        return (
+            self.mean if self.law == "exponential" else math.sqrt(self.mean * max(self.mean - 1, 0))
+        )
+
+    @property
+    def known(self) -> dict[str, Any]:
+        return {"law": self.law, "mean": self.mean, "std": self.deviation or LEAST_STD * self.mean}
+
+    def spread(self, graph: Graph, source: int | None, seed: int) -> Cascade:
+        if source is None:
+            source = int(np.random.default_rng(seed).integers(graph.node_count))
+        paths = shortest_paths(graph.indptr, graph.indices, self.draw(graph, seed), source)
+        return Cascade(graph, graph.labels[source], *paths)
 
     def draw(self, graph: Graph, seed: int) -> Floats:
         """A delay for each edge, the same in both directions, alongside `graph.indices`."""
         weights = np.ones(len(graph.indices)) if graph.weights is None else graph.weights.copy()
-        if self.name == "geometric" and self.mean * weights.min(initial=math.inf) < 1:
+        if self.law == "geometric" and self.mean * weights.min(initial=math.inf) < 1:
             raise InputError(
                 "geometric delays are whole numbers from 1 up, so mean must be at least "
                 f"{1 / weights.min():g}, not {self.mean:g}"
             )
-        law = LAWS.index(self.name)
-        _turn_into_delays(graph.indptr, graph.indices, weights, law, self.mean, self.std, seed)
+        law = LAWS.index(self.law), self.mean, self.deviation
+        _turn_into_delays(graph.indptr, graph.indices, weights, *law, seed)
         return weights
-
-
-def delay_law(law: str = "gaussian", mean: float = 1.0, std: float | None = None) -> Law:
-    """Check a law's options. Only the Gaussian law has a deviation of its own."""
-    law, mean = check_choice("law", law, LAWS), check_positive("mean", mean)
-    if std is not None:
-        std = check_positive("std", std)
-    if law == "gaussian":
-        return Law(law, mean, mean / 4 if std is None else std)
-    implied = mean if law == "exponential" else math.sqrt(mean * max(mean - 1, 0))
-    if std is not None and not math.isclose(std, implied, abs_tol=1e-5 * mean):
-        notice(f"std is unused: {law} delays of mean {mean:g} have a deviation of {implied:g}")
-    return Law(law, mean, implied)
-
-
-@dataclass(frozen=True, eq=False)
-class Cascade:
-    """One simulated spread, which left its source at time 0.
-
-    Attributes
-    ----------
-    reached_at, reached_from
-        By node number: the time, or infinity, and the neighbour, or -1.
-    """
-
-    graph: Graph
-    source: Label
-    reached_at: Floats
-    reached_from: Ints
-
-    @cached_property
-    def times(self) -> dict[Label, float]:
-        """When each node was reached. Those in other components are left out."""
-        nodes = np.flatnonzero(np.isfinite(self.reached_at))
-        times = self.reached_at[nodes].tolist()
-        return dict(zip(self.graph.labels.take(nodes), times, strict=True))
-
-    @cached_property
-    def directions(self) -> dict[Label, Label]:
-        """The neighbour that each node but the source was reached from."""
-        nodes, take = np.flatnonzero(self.reached_from != NOBODY), self.graph.labels.take
-        return dict(zip(take(nodes), take(self.reached_from[nodes]), strict=True))
-
-    def observe(self, sensors: Iterable[Label], *, directions: bool = False) -> Arrivals:
-        """What some sensors would report, as the estimators take it."""
-        nodes, labels = self.graph.nodes_of(sensors), self.graph.labels
-        times, senders = self.reached_at[nodes], None
-        if directions:
-            known = self.reached_from[nodes].tolist()
-            senders = [None if sender == NOBODY else labels[sender] for sender in known]
-        return Arrivals(labels.take(nodes), np.where(np.isinf(times), np.nan, times), senders)
 
 
 def simulate_delays(
@@ -125,16 +98,7 @@ def simulate_delays(
     >>> cascade.times, cascade.directions
     ({'a': 0.0, 'b': 1.0, 'c': 2.0}, {'b': 'a', 'c': 'b'})
     """
-    graph, seed = as_graph(graph, weight), check_count("seed", seed, least=0)
-    delays = delay_law(law, mean, std).draw(graph, seed)
-    if not graph.node_count:
-        raise InputError("the graph has no nodes")
-    if source is None:
-        start = int(np.random.default_rng(seed).integers(graph.node_count))
-    else:
-        start = int(graph.nodes_of([source])[0])
-    paths = shortest_paths(graph.indptr, graph.indices, delays, start)
-    return Cascade(graph, graph.labels[start], *paths)
+    return Delays(law, mean, std).simulate(as_graph(graph, weight), source, seed)
 
 
 @kernel

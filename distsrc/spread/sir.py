@@ -5,71 +5,74 @@ probability `infect`, and then recovers for good with probability `recover`.
 """
 
 import math
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from heapq import heappop, heappush
-from typing import NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
-from distsrc.errors import InputError, check_count, check_probability
+from distsrc.errors import InputError, check_count
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import Label
 from distsrc.native.arrays import Ints, frozen
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.hashing import mix, uniform
+from distsrc.spread.model import Outbreak, SpreadModel
 
 NEVER = 2**61
 ANYWHERE = -1
 MAX_REDRAWS = 10_000
 
 
-class _Rules(NamedTuple):
-    """The rates, and the three ways for a run to stop. `NEVER` switches one off."""
+@dataclass(frozen=True)
+class SIR(SpreadModel):
+    """The rates, and when a run stops. The fields are the options of `simulate_sir`."""
 
     infect: float
     recover: float
-    steps: int = NEVER
-    until: int = NEVER  # this many are infected at once
-    limit: int = NEVER  # more than this many have been reached
+    steps: int | None = None
+    until: int | None = None
+    redraw: bool = False
 
+    def spread(self, graph: Graph, source: int | None, seed: int) -> Outbreak:
+        wanted, effort, size = self.until or 1, 0, graph.node_count
+        if self.redraw and self.until is None and self.steps is None and self.recover > 0:
+            raise InputError("an outbreak that runs to its end leaves no one infected: give steps")
+        if self.redraw and wanted > size:
+            raise InputError(f"until is {wanted:,}, but the graph has {size:,} nodes")
+        start, rules = ANYWHERE if source is None else source, self.rules()
+        for attempt in range(MAX_REDRAWS):
+            run = _spread(graph.indptr, graph.indices, size, start, seed, attempt, False, *rules)
+            outbreak = Outbreak(graph, *run)
+            if (
+                not self.redraw
+                or np.count_nonzero(outbreak.recovered_at > outbreak.steps) >= wanted
+            ):
+                return outbreak
+            effort += len(outbreak.nodes)
+            if effort > 20 * size + 100 * MAX_REDRAWS:  # large runs that keep falling short
+                break
+        raise InputError(
+            f"none of {attempt + 1:,} outbreaks ended with {wanted:,} or more infected: "
+            "raise infect, lower recover, or ask for fewer"
+        )
 
-@dataclass(frozen=True, eq=False)
-class Outbreak:
-    """A simulated outbreak after `steps` slots.
+    def rules(self, limit: int | None = None) -> tuple[float, float, int, int, int]:
+        """The kernel's last arguments. It also stops once more than `limit` have been reached."""
+        stops = self.steps, self.until, limit
+        steps, until, most = (NEVER if stop is None else min(stop, NEVER - 1) for stop in stops)
+        return self.infect, self.recover, steps, until, most
 
-    Attributes
-    ----------
-    source, infected, recovered
-        Labels, the lists in label order.
-    times
-        By label, the slot in which each infected or recovered node was infected.
-    nodes, infected_at, recovered_at
-        The history by node number, in order of infection. A recovery may lie after `steps`.
-    """
-
-    graph: Graph
-    nodes: Ints = field(repr=False)
-    infected_at: Ints = field(repr=False)
-    recovered_at: Ints = field(repr=False)
-    steps: int
+    def for_study(self, size: int) -> Self:
+        return replace(
+            self, until=size if self.steps is self.until is None else self.until, redraw=True
+        )
 
     @property
-    def source(self) -> Label:
-        return self.graph.labels[self.nodes[0]]
-
-    @cached_property
-    def infected(self) -> list[Label]:
-        return self.graph.labels.take(np.sort(self.nodes[self.recovered_at > self.steps]))
-
-    @cached_property
-    def recovered(self) -> list[Label]:
-        return self.graph.labels.take(np.sort(self.nodes[self.recovered_at <= self.steps]))
-
-    @cached_property
-    def times(self) -> dict[Label, int]:
-        return dict(zip(self.graph.labels.take(self.nodes), self.infected_at.tolist(), strict=True))
+    def known(self) -> dict[str, Any]:
+        return {"infect": self.infect, "recover": self.recover}
 
 
 def simulate_sir(
@@ -105,32 +108,7 @@ def simulate_sir(
     >>> outbreak.infected, outbreak.recovered
     ([2, 6], [3, 4, 5])
     """
-    graph = as_graph(graph)
-    if not graph.node_count:
-        raise InputError("the graph has no nodes")
-    rules = _checked_rules(infect, recover, steps=steps, until=until)
-    seed = check_count("seed", seed, least=0)
-    start = ANYWHERE if source is None else int(graph.nodes_of([source])[0])
-    if redraw and until is None and steps is None and recover > 0:
-        raise InputError("an outbreak that runs to its end leaves no one infected: give steps")
-
-    wanted, effort = until or 1, 0
-    if redraw and wanted > graph.node_count:
-        raise InputError(f"until is {wanted:,}, but the graph has {graph.node_count:,} nodes")
-    for attempt in range(MAX_REDRAWS):
-        run = _spread(
-            graph.indptr, graph.indices, graph.node_count, start, seed, attempt, False, *rules
-        )
-        outbreak = Outbreak(graph, *run)
-        if not redraw or np.count_nonzero(outbreak.recovered_at > outbreak.steps) >= wanted:
-            return outbreak
-        effort += len(outbreak.nodes)
-        if effort > 20 * graph.node_count + 100 * MAX_REDRAWS:  # large runs that keep falling short
-            break
-    raise InputError(
-        f"none of {attempt + 1:,} outbreaks ended with {wanted:,} or more infected: "
-        "raise infect, lower recover, or ask for fewer"
-    )
+    return SIR(infect, recover, steps, until, redraw).simulate(as_graph(graph), source, seed)
 
 
 def simulate_sir_on_tree(
@@ -146,9 +124,9 @@ def simulate_sir_on_tree(
     >>> simulate_sir_on_tree(3, infect=1, recover=0, steps=2).graph
     <Graph of 22 nodes and 21 edges>
     """
-    rules = _checked_rules(infect, recover, steps=steps, limit=limit)
+    rules = SIR(infect, recover, steps).rules(check_count("limit", limit))
     seed = check_count("seed", seed, least=0)
-    indptr, children = _unborn_children(check_count("degree", degree, least=2), rules.limit)
+    indptr, children = _unborn_children(check_count("degree", degree, least=2), limit)
     run = _spread(indptr, children, len(children) + 1, 0, seed, 0, True, *rules)
     nodes = run[0]
     if len(nodes) > limit:
@@ -158,17 +136,6 @@ def simulate_sir_on_tree(
     parents = nodes.repeat(np.diff(indptr[: len(nodes) + 1]))
     tree = Graph.from_edges(labels[parents], labels[children[:size]], size + 1)
     return Outbreak(tree, labels[nodes], *run[1:])
-
-
-def _checked_rules(infect: float, recover: float, **stops: int | None) -> _Rules:
-    counts = {
-        name: min(check_count(name, count, least=0 if name == "steps" else 1), NEVER - 1)
-        for name, count in stops.items()
-        if count is not None
-    }
-    return _Rules(
-        check_probability("infect", infect), check_probability("recover", recover), **counts
-    )
 
 
 @lru_cache(maxsize=16)

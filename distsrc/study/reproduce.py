@@ -23,7 +23,7 @@ from distsrc.parallel.world import Comm, World
 from distsrc.plot.style import picture_format
 from distsrc.spread.sir import simulate_sir, simulate_sir_on_tree
 from distsrc.study.evaluation.evaluate import evaluate
-from distsrc.study.evaluation.scoring import credit
+from distsrc.study.evaluation.scoring import score_ranking
 from distsrc.study.evaluation.settings import listed
 from distsrc.study.evaluation.summary import Estimate, estimate_of, grouped, mean, rate
 from distsrc.study.findings import Finding, plot_findings
@@ -109,7 +109,7 @@ def _regular_trees(world: World, trials: int, seed: int) -> Finding:
             method(tree, infected, top=1) for method in (reverse_infection, closeness_center)
         )
         source = int(reached.searchsorted(outbreak.nodes[0]))
-        return [credit(result.standings, source).hit for result in results]
+        return [score_ranking(result.standings, source).hit for result in results]
 
     hits = _hits(world, trial, range(2, 11), trials, seed)
     figures, checks = _rates(hits, [FLOOD, CLOSENESS]), []
@@ -149,7 +149,7 @@ def _small_trees(world: World, trials: int, seed: int) -> Finding:
         exact = partial(maximum_likelihood, infect=drawn["infect"], recover=drawn["recover"])
         methods: Any = reverse_infection, closeness_center, exact
         results = (method(tree, outbreak.infected, top=1) for method in methods)
-        return [credit(result.standings, int(outbreak.nodes[0])).hit for result in results]
+        return [score_ranking(result.standings, int(outbreak.nodes[0])).hit for result in results]
 
     hits = _hits(world, trial, trees, trials, seed)
     flood, closeness, exact = np.concatenate(list(hits.values())).T

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import distsrc
-from distsrc.methods.detector import detect, load_protocol
+from distsrc import detect
+from distsrc.engine.nodes.loading import load_protocol
 from distsrc.observations.records import Arrivals
 from tests.protocols.per_node import outbreak
 

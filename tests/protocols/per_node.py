@@ -8,7 +8,7 @@ from math import ceil
 import networkx as nx
 
 import distsrc
-from distsrc.methods.detector import detect
+from distsrc import detect
 from distsrc.protocols.reference import ReverseInfection
 
 FAULT_MIXES = [

@@ -3,7 +3,7 @@ import random
 import networkx as nx
 import pytest
 
-from distsrc.methods.detector import detect
+from distsrc import detect
 from distsrc.protocols.reference import ReverseInfection
 from tests.protocols.per_node import FAULT_MIXES, centers_by_networkx, check_reference, outbreak
 

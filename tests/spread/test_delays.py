@@ -6,7 +6,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 import distsrc
-from distsrc.spread.delays import LAWS, delay_law
+from distsrc.spread.delays import Delays
+from distsrc.spread.registry import LAWS
 
 LEAVES = 20_000
 
@@ -53,7 +54,7 @@ def test_rival_paths_match_the_closed_form():
 def test_nodes_are_reached_along_quickest_paths(law):
     graph = distsrc.as_graph(nx.gnm_random_graph(200, 300, seed=2))
     cascade = distsrc.simulate_delays(graph, 5, law=law, mean=2, seed=3)
-    delays = csr_array((delay_law(law, 2).draw(graph, 3), graph.indices, graph.indptr))
+    delays = csr_array((Delays(law, 2).draw(graph, 3), graph.indices, graph.indptr))
     expected = dijkstra(delays, indices=5)
     assert (delays != delays.T).nnz == 0
     assert cascade.times == {node: time for node, time in enumerate(expected) if time < np.inf}

@@ -5,19 +5,18 @@ round r neither sends, receives nor claims in that round or any later one.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from distsrc.engine.network.registry import NETWORK_OPTIONS
 from distsrc.engine.shard import Shard
-from distsrc.errors import InputError, check_count, check_probability
+from distsrc.errors import InputError, check_count
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
 from distsrc.native.arrays import Ints
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.hashing import mix, uniform
-
-Crash: TypeAlias = float | Mapping[Label, int]  # a probability, or each doomed node's round
+from distsrc.options import by_name, check_options
 
 DROPPED = -1
 NEVER = 2**63 - 1
@@ -49,39 +48,35 @@ def fate(links: Links, key: int, sender: int, receiver: int) -> int:
     return DROPPED if uniform(key) < links.loss else held
 
 
-class Faults:
-    """The fault options of a run, checked. It is false if there are none."""
+class Network:
+    """The faults of a run on a graph, from the options of the registry. It is false with none."""
 
-    def __init__(
-        self,
-        loss: float = 0.0,
-        delay: int = 0,
-        crash: Crash = 0.0,
-        crash_by: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.links = Links(
-            check_probability("loss", loss),
-            check_count("delay", delay, 0),
-            check_count("seed", seed, 0),
-        )
-        self.crash = crash if isinstance(crash, Mapping) else check_probability("crash", crash)
-        if crash_by is not None and isinstance(crash, Mapping):
+    def __init__(self, graph: Graph, seed: int = 0, **given: Any) -> None:
+        options = check_options("the network", by_name(*NETWORK_OPTIONS), given)
+        self.links = Links(options["loss"], options["delay"], seed)
+        self.crash, self.crash_by = options["crash"], options["crash_by"] or DEFAULT_CRASH_BY
+        if isinstance(self.crash, float):
+            return
+        if options["crash_by"]:
             raise InputError("crash_by applies to a probability of crashing, not to a schedule")
-        self.crash_by = DEFAULT_CRASH_BY if crash_by is None else check_count("crash_by", crash_by)
+        if not isinstance(self.crash, Mapping):
+            from distsrc.files.snapshots import read_rounds
+
+            self.crash = read_rounds(self.crash, graph)
+        rounds = [check_count("a crash round", round) for round in self.crash.values()]
+        self._schedule = graph.nodes_of(self.crash), np.array(rounds, np.int64)
 
     def __bool__(self) -> bool:
         return bool(self.links.loss or self.links.delay or self.crash)
 
-    def crash_rounds(self, graph: Graph, shard: Shard) -> Ints:
+    def crash_rounds(self, shard: Shard) -> Ints:
         """The round in which each own node crashes, or `NEVER`."""
-        if not isinstance(self.crash, Mapping):
+        if isinstance(self.crash, float):
             own = shard.nodes[: shard.size]
             return _draw_crashes(own, self.crash, self.crash_by, self.links.seed)
-        scheduled = [check_count("a crash round", round) for round in self.crash.values()]
-        places, local = shard.locate(graph.nodes_of(self.crash))
+        places, local = shard.locate(self._schedule[0])
         rounds = np.full(shard.size, NEVER)
-        np.minimum.at(rounds, local, np.array(scheduled, np.int64)[places])
+        np.minimum.at(rounds, local, self._schedule[1][places])
         return rounds
 
 

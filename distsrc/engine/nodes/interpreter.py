@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from distsrc.engine.network.faults import Faults
+from distsrc.engine.network.faults import Network
 from distsrc.engine.nodes.mail import Post
 from distsrc.engine.nodes.node import Inbox, Node
 from distsrc.engine.nodes.payloads import decode, encode
@@ -45,14 +45,12 @@ class Programs(Generic[Program]):
         program: type[Program],
         holders: Ints,
         inputs: Sequence[Any],
-        faults: Faults,
+        network: Network,
         settings: Mapping[str, Any],
     ) -> None:
         self.engine, self.shard = engine, engine.shard
         self.settings = Record(settings)
-        self.post = Post(
-            engine.graph, self.shard, faults.links, faults.crash_rounds(engine.graph, self.shard)
-        )
+        self.post = Post(engine.graph, self.shard, network.links, network.crash_rounds(self.shard))
         self.pack, self.unpack = self.post.halo.pack, self.post.halo.unpack
         self.nodes: list[Program] = []
         self.round = self.most_ids = 0
@@ -155,7 +153,8 @@ class Programs(Generic[Program]):
         if not (isinstance(score, Real) and math.isfinite(score)):
             raise ValueError(f"a claim's score must be a finite number, not {score!r}")
         score = int(score) if isinstance(score, Integral) and abs(score) < 2**63 else float(score)
-        self.claims[local] = min(score, self.claims.get(local, score))
+        if self.engine.may_win(local):
+            self.claims[local] = min(score, self.claims.get(local, score))
 
     def hear_progress(self, local: int, ids: int) -> None:
         if type(ids) is not int or not 0 <= ids < 2**63:

@@ -113,6 +113,11 @@ class Node:
     def round(self) -> int:
         return self._programs.round
 
+    @property
+    def ruled_out(self) -> bool:
+        """Whether this node's own report says that it is not the source, so it cannot `claim`."""
+        return not self._programs.engine.may_win(self._local_number)
+
     @_Lazy
     def neighbors(self) -> tuple[Label, ...]:
         """Their labels, in label order."""

@@ -1,23 +1,24 @@
 """Simulated snapshots like an observed one, on which confidence sets are calibrated."""
 
 import math
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from distsrc.graph.graph import Graph
-from distsrc.methods.posterior.estimate import Model
-from distsrc.methods.posterior.neighborhood import INFECTED, RECOVERED, Neighborhood
+from distsrc.methods.posterior.neighborhood import Neighborhood
 from distsrc.native.arrays import Ints
-from distsrc.spread.sir import Outbreak, simulate_sir
+from distsrc.observations.states import INFECTED, RECOVERED
+from distsrc.spread.model import Outbreak
+from distsrc.spread.sir import SIR
 
 SIZE_RATIO = 1.4  # how far the number of infected may be from the observed
 ATTEMPTS = 200
 
 
-def rehearse(
-    graph: Graph, region: Neighborhood, model: Model, age: int, rng: Generator
+def similar_outbreak(
+    graph: Graph, region: Neighborhood, model: SIR, age: int, rng: Generator
 ) -> tuple[int, Ints, Ints]:
     """A source drawn evenly from the scene, and the infected and known recovered that it leaves.
 
@@ -28,17 +29,11 @@ def rehearse(
     steps, until = model.steps, None
     if steps is None:
         steps, until = 3 * age + math.ceil(3 / model.infect), int(SIZE_RATIO * size) + 1
-    rules: dict[str, Any] = {
-        "infect": model.infect,
-        "recover": model.recover,
-        "steps": steps,
-        "until": until,
-    }
+    stopped = replace(model, steps=steps, until=until)
 
     least_misfit = math.inf
     for _ in range(ATTEMPTS):
-        source = graph.labels[rng.choice(region.nodes)]
-        run = simulate_sir(graph, source, **rules, seed=int(rng.integers(2**63)))
+        run = stopped.spread(graph, int(rng.choice(region.nodes)), int(rng.integers(2**63)))
         counts = _infected_counts(run)
         slots = np.flatnonzero(counts)  # never empty, since slot 0 has the source
         slots = slots if model.steps is None else slots[-1:]

@@ -15,9 +15,9 @@ import math
 
 import numpy as np
 
-from distsrc.methods.posterior.neighborhood import INFECTED, RECOVERED
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import inline, kernel
+from distsrc.observations.states import INFECTED, RECOVERED
 
 BEST_TIME = -1
 FLOOR = 1e-250  # the chance given to the impossible, which also keeps subnormal numbers away

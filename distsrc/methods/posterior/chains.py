@@ -21,10 +21,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from distsrc.methods.posterior.neighborhood import HEALTHY, INFECTED
 from distsrc.native.arrays import Array, Floats, Ints
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.hashing import mix, uniform
+from distsrc.observations.states import HEALTHY, INFECTED
 
 Lanes: TypeAlias = Any  # a record of one of the types below
 Single: TypeAlias = Any  # a 32-bit float

@@ -5,7 +5,7 @@ infected early decides the fate of all its neighbours. Sampling weighs the snaps
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import Progress, counted
 from distsrc.parallel.world import World
 from distsrc.result import rank
+from distsrc.spread.sir import SIR
 
 SCREENED = 4  # central nodes given to the shell likelihood, for each place on the shortlist
 SMALL_REGION = 2000  # arcs; one this small is taken whole
@@ -31,12 +32,6 @@ NARROW_LEAD = 1e-3  # for the equations' favourite in a close call: slight, but 
 LEAST_SAMPLED = 0.05  # of the chains' time; it is about 0.2 when all goes well
 DOUBT = 0.001  # the least belief in the most central node; the k-th has this over k²
 TOLERANCE = 1e-8
-
-
-class Model(NamedTuple):
-    infect: float
-    recover: float
-    steps: int | None
 
 
 class Effort(NamedTuple):
@@ -52,9 +47,7 @@ class Estimate(NamedTuple):
     settled: bool  # whether the chains ran long enough for the beliefs to be taken at their word
 
 
-def estimate(
-    region: Neighborhood, model: Model, effort: Effort, seed: int, world: World
-) -> Estimate:
+def estimate(region: Neighborhood, model: SIR, effort: Effort, seed: int, world: World) -> Estimate:
     """Collective."""
     central = central_nodes(region)
     core, candidates = _shortlist(region, central, effort.shortlist, world)
@@ -103,7 +96,7 @@ def _shortlist(
 
 
 def _cavity_scores(
-    core: Neighborhood, sources: Ints, model: Model, world: World
+    core: Neighborhood, sources: Ints, model: SIR, world: World
 ) -> tuple[Floats, Ints]:
     graph, slots = core.graph, model.steps
     if slots is None:
@@ -131,7 +124,7 @@ def _visits(
     core: Neighborhood,
     starts: Ints,
     ages: Ints,
-    model: Model,
+    model: SIR,
     effort: Effort,
     seed: int,
     world: World,
@@ -139,8 +132,7 @@ def _visits(
     """For each node, the share of the chains' time in which it was the only source."""
 
     def team(number: int) -> list[int]:
-        run: dict[str, Any] = model._asdict() | {"sweeps": effort.sweeps, "seed": (seed, number)}
-        return sample_sources(core, starts, ages, **run).tolist()
+        return sample_sources(core, starts, ages, model, effort.sweeps, (seed, number)).tolist()
 
     visits = np.sum(world.map(team, range(TEAMS)), axis=0)
     return visits * COUNT_EVERY / (TEAMS * CHAINS * effort.sweeps)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from distsrc.methods.posterior.chains import CHAINS, HISTORY, run_chains
-from distsrc.methods.posterior.neighborhood import HEALTHY, INFECTED, Neighborhood
+from distsrc.methods.posterior.neighborhood import Neighborhood
 from distsrc.native.arrays import Array, Ints, aligned_bytes
 from distsrc.native.compiled import kernel
+from distsrc.observations.states import HEALTHY, INFECTED
+from distsrc.spread.sir import SIR
 
 EXTREME_RATE = 1e-3  # chains cannot move at rates of 0 or 1, so those are kept this far inside
 DICE = 2**14
@@ -15,10 +17,7 @@ def sample_sources(
     region: Neighborhood,
     starts: Ints,
     ages: Ints,
-    *,
-    infect: float,
-    recover: float,
-    steps: int | None,
+    model: SIR,
     sweeps: int,
     seed: tuple[int, int],
 ) -> Ints:
@@ -46,10 +45,10 @@ def sample_sources(
         region.degrees - graph.degrees,
         attention,
         histories,
-        float(np.clip(infect, EXTREME_RATE, 1 - EXTREME_RATE)),
-        float(np.clip(recover, EXTREME_RATE**2, 1 - EXTREME_RATE)),
-        steps or oldest + oldest // 3 + 2,
-        steps is not None,
+        float(np.clip(model.infect, EXTREME_RATE, 1 - EXTREME_RATE)),
+        float(np.clip(model.recover, EXTREME_RATE**2, 1 - EXTREME_RATE)),
+        model.steps or oldest + oldest // 3 + 2,
+        model.steps is not None,
         sweeps,
         rng.random(DICE + CHAINS, np.float32),
         int(rng.integers(2**63)),

@@ -3,23 +3,18 @@
 The likelihood methods work in this part alone, so their cost does not follow the whole graph.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
 from distsrc.graph.subgraph import subgraph
 from distsrc.graph.traversal import expand, hop_distances, root_of
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
-from distsrc.observations.snapshots import infected_nodes
+from distsrc.observations.states import HEALTHY, INFECTED, RECOVERED
 from distsrc.result import Result
-
-HEALTHY, INFECTED, RECOVERED = range(3)  # a healthy node is susceptible, or recovered unseen
 
 FEW_ARCS = 16_000  # cheap to take in, whatever the outbreak's size
 WIDEST_LEVEL = 4  # in outbreaks' worth of arcs; small worlds pass it at once, and maps never
@@ -76,18 +71,6 @@ class Neighborhood(NamedTuple):
 
     def part(self, kept: Ints) -> "Neighborhood":
         return Neighborhood(subgraph(self.graph, kept), *(column[kept] for column in self[1:]))
-
-
-def marked_nodes(
-    graph: Graph, infected: Iterable[Label], recovered: Iterable[Label] | None
-) -> tuple[Ints, Ints]:
-    """The infected and the recovered nodes that a caller names, checked."""
-    ill = infected_nodes(graph, infected)
-    well = np.unique(graph.nodes_of(() if recovered is None else recovered))
-    if len(both := np.intersect1d(ill, well, assume_unique=True)):
-        raise InputError(f"node {str(graph.labels[both[0]])!r} is both infected and recovered")
-    graph.check_connected(np.append(ill[0], well), "infected or recovered nodes")
-    return ill, well
 
 
 def neighborhood_of(graph: Graph, infected: Ints, recovered: Ints, least: int = 0) -> Neighborhood:

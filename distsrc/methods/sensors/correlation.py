@@ -3,36 +3,24 @@
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.graph.adapters import GraphLike
-from distsrc.methods.job import Job, start_job
-from distsrc.methods.sensors.candidates import admitted_nodes
-from distsrc.methods.sensors.result import SensorResult, report
+from distsrc.methods.job import Job
+from distsrc.methods.sensors.result import SensorResult, counts_of
 from distsrc.methods.sensors.routing.core import mean_length
 from distsrc.methods.sensors.routing.trees import Trees
+from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Array, Floats, Ints
 from distsrc.native.compiled import kernel
-from distsrc.observations.arrivals import Reports, gather_evidence
-from distsrc.parallel.memory import Memory
-from distsrc.parallel.world import Comm
-from distsrc.result import rank
 
 TIE = 1e-9
 _COUNT, _TIME, _DISTANCE, _TT, _TH, _HH = range(6)
 
 
-def correlation(
-    graph: GraphLike,
-    arrivals: Reports,
-    *,
-    weight: str | bool | None = None,
-    memory: Memory = None,
-    top: int = 10,
-    comm: Comm = None,
-) -> SensorResult:
+@method
+def correlation(job: Job) -> Scores[SensorResult]:
     """Rank the nodes by Pearson's r between the sensors' times and their distances.
 
     It needs no model of the delays. Several cascades are pooled, each about its own means. A node
-    that is equally far from all sensors scores 0. The options are those of `gaussian`.
+    that is equally far from all sensors scores 0.
 
     Examples
     --------
@@ -40,22 +28,15 @@ def correlation(
     >>> correlation(networkx.path_graph("abcde"), {"a": 11, "c": 11, "e": 13}).source
     'b'
     """
-    with start_job("correlation", graph, comm, top, weight=weight) as job:
-        return _correlate(job, job.graph.weights, arrivals, memory)
+    return _correlate(job, job.graph.weights)
 
 
-def effective_distance(
-    graph: GraphLike,
-    arrivals: Reports,
-    *,
-    weight: str | bool | None = None,
-    memory: Memory = None,
-    top: int = 10,
-    comm: Comm = None,
-) -> SensorResult:
+@method
+def effective_distance(job: Job) -> Scores[SensorResult]:
     """`correlation`, with the distance of Brockmann and Helbing (2013).
 
-    Weights are flows here, such as passengers. A step has length 1 - log p, where p is the edge's
+    `flow`, or else `weight`, is how much passes along an edge, such as passengers.
+    A step has length 1 - log p, where p is the edge's
     share of all that flows out of the node that it leaves.
 
     Examples
@@ -64,19 +45,16 @@ def effective_distance(
     >>> effective_distance(networkx.path_graph("abcde"), {"a": 11, "c": 11, "e": 13}).source
     'b'
     """
-    with start_job("effective-distance", graph, comm, top, weight=weight) as job:
-        indices, flows = job.graph.indices, job.graph.weights
-        outflows = np.bincount(indices, flows)[indices]
-        lengths = 1 + np.log(outflows) - (0 if flows is None else np.log(flows))
-        return _correlate(job, lengths, arrivals, memory)
+    indices, flows = job.graph.indices, job.graph.flows
+    outflows = np.bincount(indices, flows)[indices]
+    return _correlate(job, 1 + np.log(outflows) - (0 if flows is None else np.log(flows)))
 
 
-def _correlate(job: Job, lengths: Floats | None, arrivals: Reports, memory: Memory) -> SensorResult:
-    evidence = gather_evidence(job.graph, arrivals)
+def _correlate(job: Job, lengths: Floats | None) -> Scores[SensorResult]:
+    evidence, nodes = job.observations.timed(), job.observations.candidates
     if not evidence.differences:
         raise InputError("too few sensors for a correlation: that takes 2 reached in one cascade")
-    nodes = admitted_nodes(job.graph, evidence, directed=False)
-    trees = Trees(job.graph, lengths, evidence.sensors, job.world, memory)
+    trees = Trees(job.graph, lengths, evidence.sensors, job.world, job.memory)
     unit = mean_length(lengths)
 
     def rate(anchors: Ints) -> Floats:
@@ -88,8 +66,7 @@ def _correlate(job: Job, lengths: Floats | None, arrivals: Reports, memory: Memo
         return np.divide(th, np.sqrt(tt * hh), out=np.zeros(len(th)), where=varied).clip(-1, 1)
 
     scores = trees.score(nodes, rate, job.world)
-    standings = rank(nodes, scores, job.top, lowest_wins=False, tolerance=TIE)
-    return report(job, evidence, standings, scored=len(nodes))
+    return Scores(nodes, scores, SensorResult, counts_of(evidence, nodes), tolerance=TIE)
 
 
 @kernel

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from distsrc.methods.confidence import within_margin
-from distsrc.methods.job import Job
-from distsrc.native.arrays import Floats, Ints
-from distsrc.observations.arrivals import Evidence
-from distsrc.result import Record, Result, Standings
+from distsrc.native.arrays import Ints
+from distsrc.observations.arrivals import ArrivalTimes
+from distsrc.result import Record, Result
 
 
 @dataclass(kw_only=True)
@@ -27,8 +25,6 @@ class SensorResult(Result):
     fit
         The `mean`, `std` and `noise` at the winner, given or fitted, and the `start` time that
         follows from them: one for each cascade's name, if there are several.
-    confidence_model
-        The simulated spread on which `candidates` was calibrated.
     """
 
     sensors: int
@@ -38,23 +34,14 @@ class SensorResult(Result):
     exhaustive: bool = True
     time_unit: str | None = None
     fit: Record | None = None
-    confidence_model: str | None = None
 
 
-def report(job: Job, evidence: Evidence, standings: Standings, **fields: Any) -> SensorResult:
-    return job.result(
-        SensorResult,
-        standings,
-        sensors=len(evidence.nodes),
-        unreached=evidence.unreached,
-        cascades=len(evidence.names),
-        time_unit=evidence.arrivals.unit,
-        **fields,
-    )
-
-
-def confidence_fields(
-    job: Job, nodes: Ints, scores: Floats, margin: float, model: str
-) -> dict[str, Any]:
-    chosen = job.graph.labels.take(within_margin(nodes, scores, margin))
-    return {"candidates": chosen, "confidence_model": model}
+def counts_of(evidence: ArrivalTimes, scored: Ints) -> dict[str, Any]:
+    """The fields that every sensor method fills in."""
+    return {
+        "sensors": len(evidence.nodes),
+        "unreached": evidence.unreached,
+        "cascades": len(evidence.names),
+        "time_unit": evidence.record.unit,
+        "scored": len(scored),
+    }

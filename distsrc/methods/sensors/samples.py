@@ -19,7 +19,7 @@ from distsrc.native.arrays import Array, Floats, Ints
 from distsrc.notices import Progress, counted
 from distsrc.parallel.memory import Memory, format_size
 from distsrc.parallel.world import World
-from distsrc.spread.delays import Law
+from distsrc.spread.delays import Delays
 
 MOST_WAVES = 20  # each repeats all the searches
 RUN_BYTES = 2**19  # of samples that are scored together, in the cache
@@ -29,7 +29,7 @@ TICKS_A_DEVIATION = 10  # fine enough that rounding adds under 0.1% to an edge's
 class Sampler:
     """Times are in `unit`, the mean delay of an average edge. Sensor k has `columns[k]`."""
 
-    def __init__(self, graph: Graph, sensors: Ints, law: Law, draws: int, seed: int) -> None:
+    def __init__(self, graph: Graph, sensors: Ints, law: Delays, draws: int, seed: int) -> None:
         self.graph, self.law, self.draws, self.seed = graph, law, draws, seed
         # With each arc's number for its length, the core tells where its arcs came from.
         self.core = core_of(graph, np.arange(len(graph.indices), dtype=np.float64), sensors)
@@ -38,7 +38,7 @@ class Sampler:
         self.sensors, self.columns = np.unique(self.core.anchors[sensors], return_inverse=True)
         self.unit = law.mean * mean_length(graph.weights)
         lightest = 1.0 if graph.weights is None else graph.weights.min(initial=math.inf)
-        self.coarsest = law.std * min(lightest, math.sqrt(lightest)) / TICKS_A_DEVIATION
+        self.coarsest = law.deviation * min(lightest, math.sqrt(lightest)) / TICKS_A_DEVIATION
 
     def score(
         self, rate: Callable[[Array], Floats], width: int, world: World, memory: Memory

@@ -8,18 +8,18 @@ from distsrc.methods.sensors.routing.routes import route_searcher
 from distsrc.native.arrays import Array, Ints, offsets_of
 from distsrc.native.compiled import inline, kernel
 from distsrc.notices import Progress
-from distsrc.observations.arrivals import Evidence
+from distsrc.observations.arrivals import ArrivalTimes
 from distsrc.parallel.world import World
 
-SCOUTS = 32  # sensors in the cheap pass: on most graphs, one page of routes
+EARLIEST = 32  # sensors in the cheap pass: on most graphs, one page of routes
 
 
-def scouts(evidence: Evidence) -> Evidence:
+def earliest_reports(evidence: ArrivalTimes) -> ArrivalTimes:
     """The reports of the sensors that were reached soonest, which say most about the source."""
     delays = np.concatenate([times - times.min() for _, times in evidence.by_cascade()])
     in_turn = evidence.nodes[np.argsort(delays, kind="stable")]
     _, firsts = np.unique(in_turn, return_index=True)
-    chosen = in_turn[np.sort(firsts)[:SCOUTS]]
+    chosen = in_turn[np.sort(firsts)[:EARLIEST]]
     return evidence.select(np.flatnonzero(np.isin(evidence.nodes, chosen)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from distsrc.methods.sensors.samples import Sampler
 from distsrc.native.arrays import Array, Floats, Ints
-from distsrc.observations.arrivals import Evidence
+from distsrc.observations.arrivals import ArrivalTimes
 
 LEAST_VARIANCE = 1e-8  # in units of an edge's mean delay, squared: delays may be constant
 
@@ -17,7 +17,7 @@ class Outbreaks:
     With `scaled`, each candidate stretches its samples by the likeliest factor.
     """
 
-    def __init__(self, outbreaks: list[Evidence], sampler: Sampler, scaled: bool) -> None:
+    def __init__(self, outbreaks: list[ArrivalTimes], sampler: Sampler, scaled: bool) -> None:
         first, self.scaled = outbreaks[0], scaled
         self.count, self.differences = len(outbreaks), first.differences
         # With the scale fitted, any unit will do, and the span keeps the numbers in range.

@@ -10,18 +10,18 @@ from distsrc.methods.sensors.contrasts import DISTANCE, HH, LOG_DET, TH, TIME, T
 from distsrc.methods.sensors.routing.trees import Trees
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
-from distsrc.observations.arrivals import Batch, Evidence
+from distsrc.observations.arrivals import ArrivalTimes, Batch
 
 NOISE_LEVELS = (0.0, 0.5, 2.0, 8.0, 64.0)
 LEAST_VARIANCE = 1e-12  # of an edge's delay, in units of the span², so that exact data has a score
 TIE = 1e-9  # of the size of a score's terms
 ROUNDING = 1e-14  # of a difference, in units of the size of its terms
 
-# The columns of `Model.rate`.
+# The columns of `TreeLikelihood.rate`.
 SCORE, TOLERANCE, MEAN, STD, NOISE = range(5)
 
 
-class Model(NamedTuple):
+class TreeLikelihood(NamedTuple):
     """Gaussian delays, in the user's units, of which those that are `None` are to be fitted.
 
     `unit` is the mean weight of an edge. `published` asks for Pinto, Thiran and Vetterli's score.
@@ -33,7 +33,7 @@ class Model(NamedTuple):
     unit: float
     published: bool = False
 
-    def rate(self, trees: Trees, evidence: Evidence, anchors: Ints) -> Floats:
+    def rate(self, trees: Trees, evidence: ArrivalTimes, anchors: Ints) -> Floats:
         """A row for each of some core nodes: its score, the score's tolerance, and its fit."""
         span, unit = evidence.span, self.unit
         mean = math.nan if self.mean is None else self.mean * unit / span
@@ -52,7 +52,7 @@ class Model(NamedTuple):
         rows[:, STD] *= span / math.sqrt(unit)
         return rows
 
-    def starts(self, trees: Trees, evidence: Evidence, node: int) -> list[float]:
+    def starts(self, trees: Trees, evidence: ArrivalTimes, node: int) -> list[float]:
         """When each cascade most likely left a node, under a model with nothing left to fit."""
         assert self.mean is not None
         anchor, noises, starts = trees.core.anchors[[node]], np.array([self.noise]), []
@@ -66,7 +66,7 @@ class Model(NamedTuple):
             starts.append(float(times.min() + (sums[TIME] * evidence.span - self.mean * distance)))
         return starts
 
-    def check_fittable(self, evidence: Evidence) -> None:
+    def check_fittable(self, evidence: ArrivalTimes) -> None:
         unknown = [name for name in ("mean", "std") if getattr(self, name) is None]
         if evidence.differences < len(unknown):
             raise InputError(

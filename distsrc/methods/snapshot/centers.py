@@ -1,13 +1,13 @@
 """The result of reverse infection, in any of its forms."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from distsrc.engine.records import ProtocolResult, Table
 from distsrc.engine.rounds import Engine
 from distsrc.graph.labels import Label
+from distsrc.methods.wrapper import Scores
 from distsrc.protocols.flood.waves import Gathering
-from distsrc.result import NOT_IN_JSON, RANKING, Standings
+from distsrc.result import NOT_IN_JSON, RANKING
 
 
 @dataclass(kw_only=True)
@@ -38,13 +38,14 @@ class CenterResult(ProtocolResult):
     receipts: Table | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
 
-def verdict(engine: Engine, gathering: Gathering, top: int) -> tuple[Standings, dict[str, Any]]:
-    """The coordinator's ranking of the nodes that claimed, and the fields that describe it."""
-    standings = engine.elect(gathering.holders, gathering.receipt_sums, top)
+def verdict(engine: Engine, gathering: Gathering, top: int) -> Scores[CenterResult]:
+    """The coordinator's ranking of the nodes that claimed, with the fields that describe it."""
+    nodes, sums, _ = engine.elect(gathering.holders, gathering.receipt_sums, top)
     centers = engine.total(len(gathering.holders))
-    return standings, {
+    fields = {
         "stopped": "decided",
         "radius": gathering.round if centers else None,
-        "receipt_sum": int(standings.scores[0]) if centers else None,
+        "receipt_sum": int(sums[0]) if centers else None,
         "centers": centers,
     }
+    return Scores(nodes, sums, CenterResult, fields, lowest_wins=True)

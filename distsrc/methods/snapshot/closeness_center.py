@@ -1,31 +1,18 @@
 """The baseline that reverse infection was published against."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from distsrc.graph.adapters import GraphLike
-from distsrc.graph.labels import Label
-from distsrc.methods.job import start_job
+from distsrc.methods.job import Job
+from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Ints
-from distsrc.observations.snapshots import infected_nodes
-from distsrc.parallel.memory import Memory
-from distsrc.parallel.world import Comm
 from distsrc.protocols.flood.waves import Floods
 from distsrc.result import Result, Standings
 
 FIRST_ROUNDS = 128
 
 
-def closeness_center(
-    graph: GraphLike,
-    infected: Iterable[Label],
-    *,
-    partition: str | None = None,
-    memory: Memory = None,
-    top: int = 10,
-    comm: Comm = None,
-) -> Result:
+@method
+def closeness_center(job: Job) -> Scores[Result]:
     """Rank the nodes by their sum of distances to the infected nodes, lowest first.
 
     Examples
@@ -34,13 +21,10 @@ def closeness_center(
     >>> closeness_center(networkx.path_graph(9), [0, 1, 8], top=2).ranking
     [(1, 8), (0, 9)]
     """
-    with start_job("closeness-center", graph, comm, top, partition=partition, memory=memory) as job:
-        origins = infected_nodes(job.graph, infected)
-        job.check_agreed(origins)
-        floods, rounds = Floods(job.engine(partition, memory)), FIRST_ROUNDS
-        while (standings := _leaders_within(floods, origins, rounds, job.top)) is None:
-            rounds *= 4
-        return job.result(Result, standings)
+    floods, rounds = Floods(job.engine), FIRST_ROUNDS
+    while (leaders := _leaders_within(floods, job.observations.infected, rounds, job.top)) is None:
+        rounds *= 4
+    return Scores(leaders.nodes, leaders.scores, Result, lowest_wins=True)
 
 
 def _leaders_within(floods: Floods, origins: Ints, rounds: int, top: int) -> Standings | None:

@@ -4,22 +4,19 @@ A state is the set of nodes reached and the set of those that have recovered, as
 pass from the last states to the first gives every source's likelihood for every duration.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from distsrc.errors import InputError, check_count, check_probability
-from distsrc.graph.adapters import GraphLike
-from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
+from distsrc.errors import InputError
 from distsrc.graph.subgraph import subgraph
-from distsrc.methods.job import Job, start_job
+from distsrc.methods.job import Job
+from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import inline, kernel
-from distsrc.observations.snapshots import infected_nodes
-from distsrc.parallel.world import Comm
-from distsrc.result import Result, rank
+from distsrc.observations import Observations
+from distsrc.result import Result
 
 MAX_NODES = 14
 MAX_HORIZON = 100
@@ -39,27 +36,12 @@ class ExactResult(Result):
     steps: int
 
 
-def maximum_likelihood(
-    graph: GraphLike,
-    infected: Iterable[Label],
-    *,
-    infect: float,
-    recover: float,
-    horizon: int = 10,
-    susceptible: Iterable[Label] = (),
-    top: int = 10,
-    comm: Comm = None,
-) -> ExactResult:
+@method
+def maximum_likelihood(job: Job, **model: Any) -> Scores[ExactResult]:
     """The source under which the snapshot is likeliest, summed over all histories.
 
-    Parameters
-    ----------
-    infect, recover
-        The rates of `simulate_sir`.
-    horizon
-        The longest duration to consider. Each candidate gets its best.
-    susceptible
-        Nodes known never to have been infected. They do not count toward the limit of 14 nodes.
+    Each candidate gets its best duration up to the `horizon`. Susceptible nodes do not count
+    toward the limit of 14 nodes.
 
     Examples
     --------
@@ -68,23 +50,11 @@ def maximum_likelihood(
     >>> result.source, result.steps
     (3, 2)
     """
-    model = {"infect": infect, "recover": recover, "horizon": horizon}
-    with start_job("maximum-likelihood", graph, comm, top, **model) as job:
-        table = likelihoods(job.graph, infected, susceptible, infect, recover, horizon)
-        return _best(job, *table)
+    return _best(*_likelihoods(job.observations, **model, single=False))
 
 
-def likeliest_history(
-    graph: GraphLike,
-    infected: Iterable[Label],
-    *,
-    infect: float,
-    recover: float,
-    horizon: int = 10,
-    susceptible: Iterable[Label] = (),
-    top: int = 10,
-    comm: Comm = None,
-) -> ExactResult:
+@method
+def likeliest_history(job: Job, **model: Any) -> Scores[ExactResult]:
     """The source of the likeliest single history that ends in the snapshot.
 
     A history is every node's state in every slot. On an infinite tree, the likeliest starts at a
@@ -97,30 +67,18 @@ def likeliest_history(
     >>> result.source, result.steps
     (3, 2)
     """
-    model = {"infect": infect, "recover": recover, "horizon": horizon}
-    with start_job("likeliest-history", graph, comm, top, **model) as job:
-        table = likelihoods(job.graph, infected, susceptible, infect, recover, horizon, single=True)
-        return _best(job, *table)
+    return _best(*_likelihoods(job.observations, **model, single=True))
 
 
-def likelihoods(
-    graph: Graph,
-    infected: Iterable[Label],
-    susceptible: Iterable[Label],
-    infect: float,
-    recover: float,
-    horizon: int,
-    single: bool = False,
+def _likelihoods(
+    seen: Observations, infect: float, recover: float, horizon: int, single: bool
 ) -> tuple[Ints, Floats]:
     """The candidates, and for each the snapshot's probability after 0..`horizon` slots."""
-    rates = check_probability("infect", infect), check_probability("recover", recover)
-    if check_count("horizon", horizon, least=0) > MAX_HORIZON:
+    if horizon > MAX_HORIZON:
         raise InputError(f"horizon must be at most {MAX_HORIZON}, not {horizon}")
-    ill = infected_nodes(graph, infected)
+    graph, ill = seen.graph, seen.infected
     free = graph.components == graph.components[ill[0]]
-    free[graph.nodes_of(susceptible)] = False
-    if len(both := ill[~free[ill]]):
-        raise InputError(f"node {str(graph.labels[both[0]])!r} is both infected and susceptible")
+    free[seen.susceptible] = False
     if len(nodes := np.flatnonzero(free)) > MAX_NODES:
         raise InputError(
             f"exact methods take at most {MAX_NODES} nodes, and this outbreak's component has "
@@ -146,21 +104,23 @@ def likelihoods(
     radices = np.where(healthy, 3, 2)  # a node that ends infected is never recovered
     codes = members @ (np.cumprod(radices) // radices)
     spared = (1 - infect) ** (members @ (graph.degrees[nodes] - inner.degrees))
-    caught = 1 - (1 - rates[0]) ** tries
-    table = _walk_back(sets, codes, caught, spared, hidden, rates[1], int(horizon), single)
+    caught = 1 - (1 - infect) ** tries
+    table = _walk_back(sets, codes, caught, spared, hidden, recover, horizon, single)
     return nodes, table[codes[bits]]
 
 
-def _best(job: Job, nodes: Ints, table: Floats) -> ExactResult:
+def _best(nodes: Ints, table: Floats) -> Scores[ExactResult]:
     if not (possible := table.any(axis=1)).any():
         raise InputError(
             "no source can give this snapshot at these rates within the horizon of "
             f"{table.shape[1] - 1} slots"
         )
     scores = np.log(table[possible].max(axis=1))
-    standings = rank(nodes[possible], scores, job.top, lowest_wins=False, tolerance=1e-10)
-    steps = table[np.searchsorted(nodes, standings.nodes[0])].argmax()
-    return job.result(ExactResult, standings, steps=int(steps))
+
+    def age(winner: int) -> dict[str, Any]:
+        return {"steps": int(table[np.searchsorted(nodes, winner)].argmax())}
+
+    return Scores(nodes[possible], scores, ExactResult, tolerance=1e-10, about_winner=age)
 
 
 def _connected_sets(beside: Ints) -> Ints:

@@ -4,22 +4,20 @@ Each can `decide`, which leaves the traffic in its `log`, and then `replay` the 
 some own nodes' receipts, since whom to watch is not known until there is a winner.
 """
 
-from typing import Any
-
 import numpy as np
 
 from distsrc.engine.records import nearest_nodes, node_table
 from distsrc.engine.rounds import Run
-from distsrc.methods.snapshot.centers import verdict
+from distsrc.methods.snapshot.centers import CenterResult, verdict
+from distsrc.methods.wrapper import Scores
 from distsrc.native.arrays import Array, Ints
 from distsrc.protocols.flood.bounds import RadiusBounds
 from distsrc.protocols.flood.faulty import Conditions, FaultyFlood
 from distsrc.protocols.flood.protocol import Watch
 from distsrc.protocols.flood.state import words_for
 from distsrc.protocols.flood.waves import Floods, Gathering
-from distsrc.result import Standings
 
-SPARE_ROUNDS = 1 / 64  # of the radius; flooding that much too far costs less than more scouting
+SPARE_ROUNDS = 1 / 64  # of the radius; flooding that much too far costs less than tighter bounds
 
 
 class Waves:
@@ -30,7 +28,7 @@ class Waves:
     def __init__(self, floods: Floods, infected: Ints) -> None:
         self.floods, self.infected = floods, infected
 
-    def decide(self, top: int) -> tuple[Standings, dict[str, Any]]:
+    def decide(self, top: int) -> Scores[CenterResult]:
         floods = self.floods
         if floods.suits_one_wave(len(self.infected)):
             gathering, _ = floods.gather(self.infected)
@@ -54,14 +52,16 @@ class OneFlood:
     def __init__(self, floods: Floods, infected: Ints, conditions: Conditions) -> None:
         self.floods, self.infected, self.conditions = floods, infected, conditions
 
-    def decide(self, top: int) -> tuple[Standings, dict[str, Any]]:
+    def decide(self, top: int) -> Scores[CenterResult]:
         engine, goal = self.floods.engine, self.conditions.goal
         flood, (rounds, stopped, self.log) = self._run()
         ids = flood.tally["ids"]
         claimants = np.flatnonzero(ids >= goal)
+        claimants = claimants[engine.may_win(claimants)]
         # IDs past a quorum came in the last round. Counting them would punish a node for more.
         sums = flood.tally["receipt_sum"][claimants] - (ids[claimants] - goal) * np.int64(rounds)
-        standings, fields = verdict(engine, Gathering(rounds, claimants, sums), top)
+        found = verdict(engine, Gathering(rounds, claimants, sums), top)
+        fields = found.fields
         fields["stopped"] = stopped
         if stopped != "decided":
             fields["nearest"] = nearest_nodes(engine, np.flatnonzero(ids), ids[ids > 0], top)
@@ -75,7 +75,7 @@ class OneFlood:
                 sent=flood.sent.tolist(),
                 received=flood.received.tolist(),
             )
-        return standings, fields
+        return found
 
     def replay(self, watched: Ints, most_watched: int) -> Array:
         watch = Watch(self.floods.shard, watched, len(self.infected))

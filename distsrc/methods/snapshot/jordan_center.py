@@ -1,18 +1,12 @@
 """The answer of reverse infection, from floods of as few IDs as will prove it."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from distsrc.engine.records import Wanted, describe_run
-from distsrc.graph.adapters import GraphLike
-from distsrc.graph.labels import Label
-from distsrc.methods.job import start_job
+from distsrc.methods.job import Job
 from distsrc.methods.snapshot.centers import CenterResult, verdict
+from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Ints
-from distsrc.observations.snapshots import infected_nodes
-from distsrc.parallel.memory import Memory
-from distsrc.parallel.world import Comm
 from distsrc.protocols.flood.bounds import RadiusBounds
 from distsrc.protocols.flood.state import NOT_RECEIVED
 from distsrc.protocols.flood.waves import Floods, Gathering
@@ -20,16 +14,8 @@ from distsrc.protocols.flood.waves import Floods, Gathering
 FEW = 64  # IDs that fit one word, and so cost about as much as one
 
 
-def jordan_center(
-    graph: GraphLike,
-    infected: Iterable[Label],
-    *,
-    profile: Wanted = False,
-    partition: str | None = None,
-    memory: Memory = None,
-    top: int = 10,
-    comm: Comm = None,
-) -> CenterResult:
+@method
+def jordan_center(job: Job, *, profile: Wanted) -> Scores[CenterResult]:
     """The source, radius, receipt sum and centres of `reverse_infection`, with far less traffic.
 
     `rounds` and `traffic` add up all the floods that it ran.
@@ -41,14 +27,11 @@ def jordan_center(
     >>> result.source, result.radius, result.centers
     (300, 200, 1)
     """
-    with start_job("jordan-center", graph, comm, top, partition=partition, memory=memory) as job:
-        origins = infected_nodes(job.graph, infected)
-        job.check_agreed(origins)
-        floods = Floods(job.engine(partition, memory))
-        standings, fields = verdict(floods.engine, _find_centers(floods, origins), job.top)
-        fields |= describe_run(floods.engine, np.concatenate(floods.logs), profile=profile)
-        rounds = sum(len(log) - 1 for log in floods.logs)
-        return job.result(CenterResult, standings, infected=len(origins), rounds=rounds, **fields)
+    infected, floods = job.observations.infected, Floods(job.engine)
+    found = verdict(job.engine, _find_centers(floods, infected), job.top)
+    found.fields |= describe_run(job.engine, np.concatenate(floods.logs), profile=profile)
+    found.fields |= {"infected": len(infected), "rounds": sum(len(log) - 1 for log in floods.logs)}
+    return found
 
 
 def _find_centers(floods: Floods, infected: Ints) -> Gathering:

@@ -1,31 +1,27 @@
 """The rumor centre of Shah and Zaman: the node from which the most infection orders start."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.graph.adapters import GraphLike
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
 from distsrc.graph.subgraph import subgraph
 from distsrc.graph.traversal import expand
-from distsrc.methods.job import start_job
+from distsrc.methods.job import Job
+from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
 from distsrc.notices import Progress
-from distsrc.observations.snapshots import infected_nodes
-from distsrc.parallel.world import Comm, World
-from distsrc.result import Result, rank
+from distsrc.parallel.world import World
+from distsrc.result import Result
 
 MAX_WORK = 10**12  # arcs searched by a rank: about half an hour
 ROOTS_AT_ONCE = 256
 
 
-def rumor_center(
-    graph: GraphLike, infected: Iterable[Label], *, top: int = 10, comm: Comm = None
-) -> Result:
+@method
+def rumor_center(job: Job) -> Scores[Result]:
     """Find the source of an outbreak without recovery, whose infected nodes are connected.
 
     An infected node's score is the logarithm of the number of orders in which the infection can
@@ -37,28 +33,26 @@ def rumor_center(
     >>> rumor_center(networkx.path_graph(11), [2, 3, 4, 5, 6]).source
     4
     """
-    with start_job("rumor-center", graph, comm, top) as job:
-        nodes = infected_nodes(job.graph, infected)
-        outbreak = subgraph(job.graph, nodes)
-        if outbreak.components.any():
-            apart = nodes[[0, int(outbreak.components.argmax())]]
-            first, other = map(str, job.graph.labels.take(apart))
-            raise InputError(
-                "the rumor centre needs connected infected nodes, but no path of them joins "
-                f"{first!r} to {other!r}; reverse-infection and dmp allow for recovery"
-            )
+    nodes = job.observations.cases
+    outbreak = subgraph(job.graph, nodes)
+    if outbreak.components.any():
+        apart = nodes[[0, int(outbreak.components.argmax())]]
+        first, other = map(str, job.graph.labels.take(apart))
+        raise InputError(
+            "the rumor centre needs connected infected nodes, but no path of them joins "
+            f"{first!r} to {other!r}; reverse-infection and dmp allow for recovery"
+        )
 
-        # Trees that hang from the cycles are the same in every search, so they are set aside.
-        peeled, parents, sizes = _peel(outbreak.indptr, outbreak.indices)
-        core = np.flatnonzero(parents < 0)
-        orders = math.lgamma(len(nodes) + 1)
-        scores = np.full(len(nodes), orders - np.log(sizes[peeled]).sum())
-        scores[core] -= _search_all(subgraph(outbreak, core), sizes[core], job.world)
-        _reroot(peeled, parents, sizes, scores)
+    # Trees that hang from the cycles are the same in every search, so they are set aside.
+    peeled, parents, sizes = _peel(outbreak.indptr, outbreak.indices)
+    core = np.flatnonzero(parents < 0)
+    orders = math.lgamma(len(nodes) + 1)
+    scores = np.full(len(nodes), orders - np.log(sizes[peeled]).sum())
+    scores[core] -= _search_all(subgraph(outbreak, core), sizes[core], job.world)
+    _reroot(peeled, parents, sizes, scores)
 
-        rounding = np.finfo(float).eps * orders * (len(core) + 8)
-        standings = rank(nodes, scores.clip(0), job.top, lowest_wins=False, tolerance=rounding)
-        return job.result(Result, standings)
+    rounding = np.finfo(float).eps * orders * (len(core) + 8)
+    return Scores(nodes, scores.clip(0), Result, tolerance=rounding)
 
 
 def _search_all(core: Graph, sizes: Ints, world: World) -> Floats:

@@ -1,54 +1,130 @@
-"""What the per-node variants of reverse infection share: their start, and their result."""
+"""Reverse infection with limited bandwidth or with no coordinator, as per-node programs."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from distsrc.engine.network.faults import Faults
 from distsrc.engine.nodes.interpreter import Program, Programs
 from distsrc.engine.records import Wanted, describe_run
 from distsrc.engine.rounds import Engine, Run
-from distsrc.methods.snapshot.centers import verdict
-from distsrc.native.arrays import Ints
+from distsrc.methods.job import Job
+from distsrc.methods.snapshot.centers import CenterResult, verdict
+from distsrc.methods.wrapper import Scores
+from distsrc.protocols import bandwidth, leaderless
 from distsrc.protocols.flood.waves import Gathering
+from distsrc.protocols.leaderless import LeaderlessFlood, Verdict
+from distsrc.result import Record
 
 
-class Standing(NamedTuple):
-    """How a node that holds every ID compares with the others. The lowest is the source."""
+@dataclass(kw_only=True)
+class LeaderlessResult(CenterResult):
+    """`rounds` and `traffic` are those of the whole run, where a tree's message counts as one ID.
 
-    eccentricity: int
-    receipt_sum: int
+    Attributes
+    ----------
+    informed
+        How many nodes halted knowing the source.
+    extra
+        The `rounds`, `id_messages` and `envelopes` beyond those of a run with a coordinator.
+    """
+
+    informed: int
+    extra: Record | None = None
 
 
-def infect(
-    engine: Engine, program: type[Program], infected: Ints, bytes_per_id: int, **settings: Any
+def flood_with_bandwidth(
+    job: Job, ids_a_round: int, max_rounds: int | None, **tables: Wanted
+) -> Scores[CenterResult]:
+    """The unlimited flood's answer, with at most so many IDs on a link in a round."""
+    settings = {"observed": len(job.observations.infected), "bandwidth": ids_a_round}
+    programs = _start(job, bandwidth.PipelinedFlood, bandwidth.BYTES_PER_ID, settings)
+    run = programs.run(max_rounds)
+    standings, radius = {}, None
+    if run.stopped == "quiet":
+        reached = {local: node for local, node in enumerate(programs.nodes) if node.hops}
+        standings = {local: (max(node.hops), sum(node.hops)) for local, node in reached.items()}
+        ours = [standings[local][0] for local, node in reached.items() if not node.ruled_out]
+        radius = int(job.world.reduce(np.array([min(ours, default=bandwidth.UNKNOWN)]), "min")[0])
+    return _centers(job, programs, run, standings, radius, **tables)
+
+
+def flood_without_coordinator(
+    job: Job, max_rounds: int | None, **tables: Wanted
+) -> Scores[CenterResult]:
+    """Run until every node has halted, and report the verdict that they hold."""
+    programs = _start(job, LeaderlessFlood, leaderless.BYTES_PER_ID, {})
+    run = programs.run(max_rounds)
+    informed = {local: node for local, node in enumerate(programs.nodes) if node.verdict}
+    agreed = None
+    if run.stopped == "quiet":
+        ours = list({node.verdict for node in informed.values()})
+        (agreed,) = {Verdict(*held) for theirs in job.world.gather(ours) for held in theirs}
+
+    standings = {local: node.standing for local, node in informed.items()}
+    found = _centers(job, programs, run, standings, agreed.radius if agreed else None, **tables)
+    found.fields["informed"] = job.engine.total(len(informed))
+    if agreed:
+        found.fields |= {
+            "source": job.graph.labels[agreed.source],
+            "receipt_sum": agreed.receipt_sum,
+            "infected": agreed.infected,
+            "extra": _extra(
+                job.engine, informed, agreed.radius, run.rounds, found.fields["traffic"]
+            ),
+        }
+    return replace(found, kind=LeaderlessResult)
+
+
+def _start(
+    job: Job, program: type[Program], bytes_per_id: int, settings: dict[str, Any]
 ) -> Programs[Program]:
     """A program on each node, if their IDs will fit. An infected node's `input` is its place."""
-    components_of, own = engine.graph.components_of, engine.shard.nodes[: engine.shard.size]
+    engine, infected, components_of = job.engine, job.observations.infected, job.graph.components_of
+    own = engine.shard.nodes[: engine.shard.size]
     reachable = np.count_nonzero(components_of(own) == components_of(infected[:1]))
-    most = int(engine.world.reduce(np.array([reachable]), "max")[0])
+    most = int(job.world.reduce(np.array([reachable]), "max")[0])
     engine.require(most * len(infected) * bytes_per_id)
-    return Programs(engine, program, infected, range(len(infected)), Faults(), settings)
+    return Programs(engine, program, infected, range(len(infected)), job.network, settings)
 
 
-def describe_centers(
+def _centers(
+    job: Job,
     programs: Programs[Program],
     run: Run,
-    standings: Mapping[int, Standing],
+    standings: Mapping[int, tuple[int, int]],
     radius: int | None,
-    top: int,
     trace: Wanted,
     nodes: Wanted,
     profile: Wanted,
-) -> dict[str, Any]:
-    """The arguments of `Job.result`, from own nodes' standings. With no radius, it is undecided."""
-    sums = {local: standing.receipt_sum for local, standing in standings.items()}
-    centers = [local for local in sums if standings[local].eccentricity == radius]
+) -> Scores[CenterResult]:
+    """From own nodes' eccentricities and receipt sums. With no radius, the run is undecided."""
+    sums = {local: receipt_sum for local, (_, receipt_sum) in standings.items()}
+    centers = [
+        local for local in sums if standings[local][0] == radius and job.engine.may_win(local)
+    ]
     columns = np.array([centers, [sums[local] for local in centers]], np.int64)
-    leaders, fields = verdict(programs.engine, Gathering(radius or 0, *columns), top)
+    found = verdict(job.engine, Gathering(radius or 0, *columns), job.top)
     if radius is None:
-        fields |= {"stopped": run.stopped, "nearest": programs.nearest(top)}
-    fields |= describe_run(programs.engine, run.log, trace, profile)
-    table = programs.node_table(nodes, sums)
-    return {"standings": leaders, "rounds": run.rounds, "nodes": table, **fields}
+        found.fields |= {"stopped": run.stopped, "nearest": programs.nearest(job.top)}
+    found.fields |= describe_run(job.engine, run.log, trace, profile)
+    found.fields |= {"infected": len(job.observations.infected), "rounds": run.rounds}
+    found.fields["nodes"] = programs.node_table(nodes, sums)
+    return found
+
+
+def _extra(
+    engine: Engine, nodes: dict[int, LeaderlessFlood], radius: int, rounds: int, traffic: Record
+) -> Record:
+    """A coordinator would have stopped at the radius, and until then only IDs would have moved."""
+    id_messages = envelopes = 0
+    for node in nodes.values():
+        passed_on = [ids for round, ids in node.gains.items() if round < radius]
+        id_messages += len(node.neighbors) * sum(passed_on)
+        envelopes += len(node.neighbors) * len(passed_on)
+    return Record(
+        rounds=rounds - radius,
+        id_messages=traffic.id_messages - engine.total(id_messages),
+        envelopes=traffic.envelopes - engine.total(envelopes),
+    )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.engine.network.faults import Faults
+from distsrc.engine.network.faults import Network
 from distsrc.engine.records import Wanted
 from distsrc.engine.rounds import Engine, Status
 from distsrc.native.arrays import Array, Ints, frozen
@@ -14,7 +14,7 @@ from distsrc.protocols.flood.state import TALLY, Mail, new_rows, slot_size, word
 
 
 class Conditions(NamedTuple):
-    faults: Faults
+    network: Network
     resend: bool
     goal: int  # the IDs that a node needs to claim
     max_rounds: int | None
@@ -22,12 +22,12 @@ class Conditions(NamedTuple):
 
     @property
     def slots(self) -> int:
-        return self.faults.links.delay + 1
+        return self.network.links.delay + 1
 
     @property
     def keeps_fresh(self) -> bool:
         """Whether a whole row would say more than its new IDs, and so cannot stand for them."""
-        return bool(self.faults.links.loss or self.faults.links.delay) and not self.resend
+        return bool(self.network.links.loss or self.network.links.delay) and not self.resend
 
     def extra_bytes(self, words: int) -> int:
         """What a node needs beyond the fault-free flood."""
@@ -40,14 +40,15 @@ class FaultyFlood(Flood):
     def __init__(
         self, engine: Engine, infected: Ints, conditions: Conditions, watch: Watch | None
     ) -> None:
-        shard, faults, words = engine.shard, conditions.faults, words_for(len(infected))
+        shard, network, words = engine.shard, conditions.network, words_for(len(infected))
         ids, origins = shard.locate(infected)
         space = Workspace(shard, words, conditions.slots)
         super().__init__(space, np.zeros(shard.size, TALLY), origins, ids, conditions.goal, watch)
-        self.conditions, self.links = conditions, faults.links
+        self.eligible = engine.eligible
+        self.conditions, self.links = conditions, network.links
         if conditions.keeps_fresh:
             self.outgoing = new_rows(shard.size, words)
-        self.crash_rounds = faults.crash_rounds(engine.graph, shard) if faults.crash else None
+        self.crash_rounds = network.crash_rounds(shard) if network.crash else None
         self.alive = np.ones(shard.size, bool)
         self.last_news = 0  # the last round in which a live node was offered an ID that it lacked
         self.sent, self.received = np.zeros((2, shard.size if conditions.audit else 0), np.int64)

@@ -77,6 +77,8 @@ class Flood:
         once the watched nodes have every ID.
     has_sent
         A bit for each round and node: whether an earlier wave has counted those envelopes.
+    eligible
+        The own nodes that may claim, unless all may.
     last_round
         A round, and the only nodes whose mail in it can still matter.
     """
@@ -88,6 +90,7 @@ class Flood:
     goal: int | None = None
     watch: Watch | None = None
     has_sent: Array | None = None
+    eligible: Bools | None = None
     last_round: tuple[int, Bools] | None = None
 
     def __post_init__(self) -> None:
@@ -148,6 +151,9 @@ class Flood:
         if watch:
             watch.record(self.senders, space.held, round)
         claimed = self.goal is not None and most >= self.goal
+        if claimed and self.eligible is not None:
+            allowed = self.senders[self.eligible[self.senders]]
+            claimed = bool((self.tally["ids"][allowed] >= self.goal).any())
         waiting = self.goal is not None or not watch or watch.missing > 0
         counts = *sent, self.dropped, self.most_ids, self.work
         return Status(claimed, count > 0, waiting, False, *counts)

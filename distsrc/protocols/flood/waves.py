@@ -165,6 +165,7 @@ class Floods:
         self, words: int, tally: Array, origins: Ints, rounds: int | None, **options: Any
     ) -> Run:
         ids, local = self.shard.locate(origins)
+        options["eligible"] = self.engine.eligible
         return self.engine.run(Flood(self._workspace(words), tally, local, ids, **options), rounds)
 
     def _neighbors_of(self, nodes: Ints, words: int) -> Array:
@@ -175,6 +176,7 @@ class Floods:
 
     def _gathering(self, tally: Array, ids: int) -> Gathering:
         complete = np.flatnonzero(tally["ids"] == ids)
+        complete = complete[self.engine.may_win(complete)]
         rounds = tally["last_round"][complete]
         first = self.engine.world.reduce(np.array([rounds.min(initial=UNGATHERED)]), "min")[0]
         holders = complete[rounds == first]

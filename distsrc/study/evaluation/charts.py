@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distsrc.files.output import FilePath
-from distsrc.plot.style import legend_below, picture, plain, plain_ticks, series
+from distsrc.options import shown
+from distsrc.plot.style import GREY, legend_below, picture, plain, plain_ticks, series
 from distsrc.result import Record
-from distsrc.study.evaluation.settings import NETWORK, SETTINGS, TUNING, describe, shown
+from distsrc.study.evaluation.settings import METHOD_SETTINGS, PROTOCOL_SETTINGS, SETTINGS, describe
 from distsrc.study.evaluation.summary import MEASURES, Estimate, estimate_of, grouped
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 LEGEND_LETTERS = 100
 MOST_BINS = 10
+THIN = "few trials gave an answer"
+FEW_ANSWERS = 20  # a mean of fewer is marked as thin, if other trials gave no answer
 WIDE_RANGE = 30  # values that span this ratio get a logarithmic axis
 
 
@@ -34,7 +37,7 @@ def plot_accuracy(
     chart = _Chart(summary, against, arms)
 
     folded = len(groups) == 1  # one long row would not fit a page
-    shape = (len(measures) // 2, 2) if folded else (len(groups), len(measures))
+    shape = (ceil(len(measures) / 2), 2) if folded else (len(groups), len(measures))
     with picture(path, *shape, panel=(3.3 if shape[1] == 2 else 2.4, chart.height)) as (
         figure,
         grid,
@@ -42,9 +45,11 @@ def plot_accuracy(
         entries: dict[str, Any] = {}
         for row, (facet, group) in zip(grid.reshape(len(groups), -1), groups.items(), strict=True):
             row[0].set_title(_name(facets, facet))
-            for axes, measure in zip(row, measures, strict=True):
+            for axes, measure in zip(row, measures, strict=False):
                 entries |= chart.draw(axes, group, measure)
-        if against != "method" or len(arms) > 1:
+            for spare in row[len(measures) :]:
+                spare.remove()
+        if against != "method" or len(arms) > 1 or THIN in entries:
             _legend(figure, entries)
 
 
@@ -67,10 +72,10 @@ class _Chart:
             mark = curve if self.numeric else self._dots
             name = _name(self.columns, arm)
             drawn[name] = mark(axes, points, self.arms.index(arm))
-            if measure == "hop_error" and not self.numeric:
-                self._note_unanswered(axes, line, drawn[name])
             if self.numeric and None in points and len(points) > 1:
                 drawn[f"{name}, {self.against} none"] = axes.lines[-1]
+            if measure == "hop_error":
+                drawn |= self._mark_thin(axes, line, drawn[name])
         (self._label_curves if self.numeric else self._label_dots)(axes, measure)
         return drawn
 
@@ -81,12 +86,25 @@ class _Chart:
         axes.hlines(places, lows, highs, color=style["color"], linewidth=1)
         return axes.plot(values, places, **style, linestyle="", clip_on=False)[0]
 
-    def _note_unanswered(self, axes: Axes, entries: Sequence[Record], dots: Any) -> None:
+    def _mark_thin(self, axes: Axes, entries: Sequence[Record], line: Any) -> dict[str, Any]:
         """A trial with no answer has no error, which would flatter a method that gives up."""
-        for entry, point in zip(entries, dots.get_xydata(), strict=True):
-            if missing := entry.undecided + entry.refused:
-                note = f"{missing:,} unanswered"
-                axes.annotate(note, point, xytext=(0, 5), textcoords="offset points", fontsize=7)
+        if self.numeric:
+            entries = [entry for entry in entries if entry[self.against] is not None]
+            entries.sort(key=lambda entry: entry[self.against])
+        marks = {}
+        for entry, point in zip(entries, line.get_xydata(), strict=False):
+            answered = entry.trials - entry.undecided - entry.refused
+            if 0 < answered < min(entry.trials, max(FEW_ANSWERS, entry.trials / 2)):
+                ring: Any = {
+                    "markersize": 9,
+                    "markerfacecolor": "none",
+                    "color": GREY,
+                    "clip_on": False,
+                }
+                [marks[THIN]] = axes.plot(*point, "o", **ring)
+                note = f"{answered:,} of {entry.trials:,}"
+                axes.annotate(note, point, xytext=(6, 4), textcoords="offset points", fontsize=7)
+        return marks
 
     def _label_dots(self, axes: Axes, measure: str) -> None:
         axes.set_yticks(range(len(self.ticks)), [plain(shown(tick), 40) for tick in self.ticks])
@@ -140,7 +158,7 @@ def _most_varied(summary: Sequence[Record], swept: list[str]) -> str:
 
 def _split(swept: list[str]) -> tuple[list[str], list[str]]:
     """The columns that tell outbreaks apart, and those that tell arms apart."""
-    own = [name for name in swept if name in TUNING | NETWORK]
+    own = [name for name in swept if name in METHOD_SETTINGS]
     return [name for name in swept if name not in own], ["method", *own]
 
 
@@ -156,9 +174,11 @@ def _legend(figure: Figure, entries: dict[str, Any]) -> None:
 
 def _measures(summary: Sequence[Record]) -> list[str]:
     measures = ["hit_rate", "hop_error"]
+    if any(entry.undecided or entry.refused for entry in summary):
+        measures.append("decided_share")
     if any(entry.coverage is not None for entry in summary):
         measures += ["coverage", "set_size"]
-    if NETWORK.keys() & summary[0].keys():
+    if PROTOCOL_SETTINGS & summary[0].keys():
         measures += ["rounds", "id_messages"]
     return measures
 

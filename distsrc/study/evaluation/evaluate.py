@@ -1,37 +1,35 @@
 """How often the methods find the source, over many simulated outbreaks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from inspect import signature
 from time import perf_counter
 from typing import Any
 
-from distsrc import __version__
 from distsrc.errors import InputError, check_choice, check_count
+from distsrc.files.options import GRAPH_OPTIONS
 from distsrc.files.output import FilePath
 from distsrc.graph.graph import Graph
+from distsrc.native.hashing import derive_seed
 from distsrc.notices import Progress, counted, notice
+from distsrc.options import take
 from distsrc.parallel.collective import collective
 from distsrc.parallel.memory import Memory, budget
 from distsrc.parallel.tasks import stream
 from distsrc.parallel.world import Comm, World
 from distsrc.plot.style import picture_format
 from distsrc.result import Record
-from distsrc.study.evaluation.inputs import (
-    graph_digest,
-    load_graphs,
-    load_protocols,
-    protocol_digest,
-    read_keywords,
-)
+from distsrc.spread.registry import SPREADS
+from distsrc.study.evaluation.fingerprint import Fingerprint
+from distsrc.study.evaluation.inputs import load_graphs, load_protocols, read_keywords, several
+from distsrc.study.evaluation.other_versions import finished_rows
 from distsrc.study.evaluation.plan import make_plan
 from distsrc.study.evaluation.result import Evaluation
-from distsrc.study.evaluation.scoring import derive_seed
 from distsrc.study.evaluation.settings import SETTINGS, listed
 from distsrc.study.evaluation.summary import grouped
 from distsrc.study.evaluation.trial_file import TrialFile
 from distsrc.study.evaluation.trial_log import Task, TrialLog
-from distsrc.study.evaluation.trials import MODELS, Model, Referee
+from distsrc.study.evaluation.trials import Trials
 
 MAX_ROWS = 5_000_000  # every rank holds them all, at about a kilobyte each
 
@@ -92,38 +90,52 @@ def evaluate(
     started = perf_counter()
     with collective(comm) as world:
         rank_all = bool(rank_all)
+        reading = {"format": format, "columns": columns, "weight": weight}
+        reading |= take(settings, GRAPH_OPTIONS)
         trials, top = check_count("trials", trials), check_count("top", top)
         seed = check_count("seed", seed, least=0)
         with world.agreement():
             protocols = load_protocols(protocol)
         plan = make_plan(spread, listed(methods) if methods else [], protocols, settings, cases)
         _check_pictures(plot, plot_hops, against, plan.settings)
-        if weight and plan.spread == "sir":
-            raise InputError("weight applies to spread with delays, not to SIR")
-        reading = {"format": format, "columns": columns, "weight": weight}
-        named = load_graphs(world, graphs, seed, {key: on for key, on in reading.items() if on})
+        reading = {name: value for name, value in reading.items() if value is not None}
+        if SPREADS[plan.spread].evidence == "infected":
+            if weight:
+                raise InputError("weight applies to spread with delays, not to SIR")
+            reading["weight"] = False
+        named = load_graphs(world, graphs, seed, reading)
         total = trials * len(named) * sum(len(cell.arms) for cell in plan.cells)
         if total > MAX_ROWS:
             raise InputError(f"{total:,} rows are more than the limit of {MAX_ROWS:,} for a study")
 
-        digests = {name: graph_digest(graph) for name, graph in named.items()}
-        facts = digests, plan.cells, protocol_digest(protocol), seed, top, rank_all, memory
-        fingerprint = f"s{derive_seed(__version__, *facts):012x}"
-        log = TrialLog(list(named), plan.cells, plan.settings, fingerprint)
-        referee = Referee(plan, top, rank_all, budget(memory, world))
-        models = _prepare(world, named, referee, seed)
-
-        def run(task: Task) -> list[list[Any]]:
-            arms = [plan.cells[task.cell].arms[arm] for arm in task.arms]
-            trial_seed = derive_seed(seed, digests[task.graph], task.trial)
-            return referee.trial(models[task.graph][task.cell], trial_seed, arms)
-
-        made = _fill(world, log, trials, run, output)
-        rows = _share(world, log.rows(trials) if world.rank == 0 else [], log.header)
+        fingerprint = Fingerprint(
+            named, bool(weight), several(protocol), seed, top, rank_all, memory
+        )
+        with world.agreement():
+            has_file = output is not None and world.rank == 0
+            rows = finished_rows(output or "", plan, fingerprint, trials) if has_file else []
+        rows, made = _share(world, rows), 0
+        if not rows:
+            runner = Trials(plan, top, rank_all, budget(memory, world))
+            log = TrialLog(
+                list(named), plan.cells, plan.settings, "-".join(fingerprint.parts(plan.cells))
+            )
+            made = _fill(
+                world, log, trials, _prepare(world, named, runner, fingerprint, seed), output
+            )
+            rows = _share(world, log.rows(trials) if world.rank == 0 else [])
         _mention_refusals(rows)
         seconds = world.gather(perf_counter() - started)[0]
         study = Evaluation(
-            plan.spread, plan.settings, trials, top, seed, rows, total - made, world.size, seconds
+            plan.spread,
+            plan.settings,
+            trials,
+            top,
+            seed,
+            rows,
+            len(rows) - made,
+            world.size,
+            seconds,
         )
         with world.agreement():
             if plot and world.rank == 0:
@@ -136,7 +148,7 @@ def evaluate(
 def read_study(path: FilePath) -> dict[str, Any]:
     """A TOML file as the keywords of `evaluate`. Graphs and protocols are sought beside it."""
     keywords = [name for name in signature(evaluate).parameters if name not in ("comm", "settings")]
-    return read_keywords(path, [*keywords, *SETTINGS])
+    return read_keywords(path, [*keywords, *(on.name for on in GRAPH_OPTIONS), *SETTINGS])
 
 
 def _check_pictures(plot: Any, plot_hops: Any, against: str | None, settings: list[str]) -> None:
@@ -149,23 +161,22 @@ def _check_pictures(plot: Any, plot_hops: Any, against: str | None, settings: li
 
 
 def _prepare(
-    world: World, graphs: dict[str, Graph], referee: Referee, seed: int
-) -> dict[str, list[Model]]:
-    """Each graph's model of each cell. A bad setting is refused here, before any trial."""
-    plan, models = referee.plan, {}
+    world: World, graphs: dict[str, Graph], runner: Trials, fingerprint: Fingerprint, seed: int
+) -> Callable[[Task], list[list[Any]]]:
+    """The function that does a task. A bad setting is refused here, before any trial."""
+    cells, scenarios = runner.plan.cells, {}
     for name, graph in graphs.items():
         try:
-            models[name] = [MODELS[plan.spread](graph, c.settings, seed, world) for c in plan.cells]
+            scenarios[name] = [runner.prepare(graph, cell, seed, world) for cell in cells]
         except InputError as error:
             raise InputError(f"on {name}: {error}") from None
-    for cell, model in zip(plan.cells, models[name], strict=True):
-        for arm in cell.arms:
-            try:
-                referee.rehearse(model, arm)
-            except InputError as error:
-                apart = "; to sweep them apart, give each its own [[cases]] in a study file"
-                raise InputError(f"{error}{apart * ('combined' in str(error))}") from None
-    return models
+
+    def run(task: Task) -> list[list[Any]]:
+        arms = [cells[task.cell].arms[arm] for arm in task.arms]
+        trial_seed = derive_seed(seed, fingerprint.digests[task.graph], task.trial)
+        return runner.run(scenarios[task.graph][task.cell], trial_seed, arms)
+
+    return run
 
 
 def _fill(world: World, log: TrialLog, trials: int, run: Any, output: FilePath | None) -> int:
@@ -190,9 +201,11 @@ def _fill(world: World, log: TrialLog, trials: int, run: Any, output: FilePath |
     return sum(len(task.arms) for task in tasks)
 
 
-def _share(world: World, rows: list[Record], header: list[str]) -> list[Record]:
+def _share(world: World, rows: list[Record]) -> list[Record]:
     """Rank 0's rows, on every rank."""
-    values = world.gather([list(row.values()) for row in rows] if world.size > 1 else None)[0]
+    if world.size == 1:
+        return rows
+    header, *values = world.gather([list(*rows[:1]), *(list(row.values()) for row in rows)])[0]
     return rows or [Record(zip(header, row, strict=True)) for row in values]
 
 

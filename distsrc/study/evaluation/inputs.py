@@ -1,14 +1,13 @@
 """What a study is given: its file, its graphs and its protocols, each under a short name."""
 
-import inspect
 import os
-import zlib
+import tomllib
 from collections.abc import Collection
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from distsrc.engine.nodes.loading import load_protocol
 from distsrc.engine.nodes.node import Node
 from distsrc.engine.sharing import once_a_host
 from distsrc.errors import InputError
@@ -16,11 +15,10 @@ from distsrc.files.graphs import read_graph
 from distsrc.graph.adapters import as_graph
 from distsrc.graph.generators import FAMILIES, generate
 from distsrc.graph.graph import Graph
-from distsrc.methods.detector import load_protocol
 from distsrc.parallel.world import World
-from distsrc.study.evaluation.settings import check_known, read_toml
+from distsrc.study.evaluation.settings import check_known
 
-TEXT_KEYS = "format", "weight", "output", "plot", "against", "plot_hops"
+TEXT_KEYS = "format", "output", "plot", "against", "plot_hops"
 
 
 def several(given: Any) -> list[Any]:
@@ -29,7 +27,7 @@ def several(given: Any) -> list[Any]:
 
 def read_keywords(path: Any, known: Collection[str]) -> dict[str, Any]:
     """A TOML file's keywords. The files that it reads are sought beside it."""
-    options, folder = read_toml(path), Path(path).parent
+    options, folder = _read_toml(path), Path(path).parent
     try:
         for key, value in options.items():
             if check_known("key", key, known) in TEXT_KEYS and not isinstance(value, str):
@@ -51,6 +49,23 @@ def read_keywords(path: Any, known: Collection[str]) -> dict[str, Any]:
     return options | {key: beside(options[key]) for key in ("graphs", "protocol") if key in options}
 
 
+def _read_toml(path: Any) -> dict[str, Any]:
+    """A study file's keys, as keywords: hyphens become underscores."""
+    try:
+        return _as_keywords(tomllib.loads(Path(path).read_text("utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not a TOML file: {error}") from None
+
+
+def _as_keywords(table: dict[str, Any]) -> dict[str, Any]:
+    keywords = {key.replace("-", "_"): value for key, value in table.items()}
+    if isinstance(cases := keywords.get("cases"), list):
+        keywords["cases"] = [_as_keywords(c) if isinstance(c, dict) else c for c in cases]
+    return keywords
+
+
 def is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
@@ -70,7 +85,7 @@ def load_graphs(world: World, given: Any, seed: int, reading: dict[str, Any]) ->
             graphs[name] = as_graph(source, reading.get("weight"))
         elif not _is_recipe(source):
             graphs[name] = once_a_host(world, partial(read_graph, source, **reading))
-        elif "weight" in reading:
+        elif reading.get("weight"):
             raise InputError(f"weight does not apply to {source}, which has none")
         else:
             graphs[name] = once_a_host(world, partial(generate, source, seed=seed))
@@ -101,30 +116,8 @@ def load_protocols(given: Any) -> dict[str, type[Node]]:
     """Classes, or `FILE.py:Class` texts, by the class's name."""
     protocols: dict[str, type[Node]] = {}
     for entry in several(given):
-        program = load_protocol(entry) if isinstance(entry, str) else entry
-        if not (isinstance(program, type) and issubclass(program, Node)):
-            raise InputError(f"a protocol must be a subclass of distsrc.Node, not {program!r}")
+        program = load_protocol(entry)
         if program.__name__ in protocols:
             raise InputError(f"two protocols are named {program.__name__}: rename one")
         protocols[program.__name__] = program
     return protocols
-
-
-def protocol_digest(given: Any) -> list[int]:
-    """A checksum of each protocol's code, where that can be had."""
-    digests = []
-    for entry in several(given):
-        with suppress(OSError, TypeError):
-            if isinstance(entry, str):
-                digests.append(zlib.crc32(Path(entry.rpartition(":")[0]).read_bytes()))
-            else:
-                digests.append(zlib.crc32(inspect.getsource(entry).encode()))
-    return digests
-
-
-def graph_digest(graph: Graph) -> int:
-    """A checksum of the edges and their weights."""
-    digest = 0
-    for array in graph.indptr, graph.indices, graph.weights:
-        digest = digest if array is None else zlib.crc32(array.data, digest)
-    return digest

@@ -7,7 +7,7 @@ from typing import Any
 from distsrc.files.output import FilePath
 from distsrc.result import Record
 from distsrc.study.evaluation.charts import plot_accuracy, plot_hops
-from distsrc.study.evaluation.settings import SPREADS
+from distsrc.study.evaluation.settings import SPREAD_SETTINGS
 from distsrc.study.evaluation.summary import summarize, varying
 
 
@@ -43,7 +43,7 @@ class Evaluation:
     @cached_property
     def overall(self) -> list[Record]:
         """The same for each method and its own settings, over all graphs and ways of spreading."""
-        own = [name for name in self.settings if name not in SPREADS[self.spread]]
+        own = [name for name in self.settings if name not in SPREAD_SETTINGS[self.spread]]
         return summarize(self.rows, [*own, "method"])
 
     @property

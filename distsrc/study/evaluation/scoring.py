@@ -1,6 +1,5 @@
 """What a ranking earns against the true source. A tie earns what a random pick from it would."""
 
-from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from distsrc.native.arrays import Ints
 from distsrc.result import Standings
 
 
-class Credit(NamedTuple):
+class Score(NamedTuple):
     """`place` is the source's, from 1, in the middle of its tie; `None` if it was not ranked."""
 
     hit: float = 0.0
@@ -19,13 +18,13 @@ class Credit(NamedTuple):
     place: float | None = None
 
 
-def credit(standings: Standings, source: int, top: int = 1) -> Credit:
+def score_ranking(standings: Standings, source: int, top: int = 1) -> Score:
     if not len(found := np.flatnonzero(standings.nodes == source)):
-        return Credit()
+        return Score()
     tier = standings.tiers[found[0]]
     ahead, end = np.searchsorted(standings.tiers, [tier, tier + 1]).tolist()
     hit, top_k = (min(max(k - ahead, 0) / (end - ahead), 1.0) for k in (1, top))
-    return Credit(hit, top_k, (ahead + end + 1) / 2)
+    return Score(hit, top_k, (ahead + end + 1) / 2)
 
 
 class Truth:
@@ -42,8 +41,3 @@ class Truth:
                 return np.zeros(len(nodes), np.int32)
             self._hops = hop_distances(self.graph.indptr, self.graph.indices, self.source)
         return self._hops[nodes]
-
-
-def derive_seed(*parts: object) -> int:
-    """A seed that depends on these values alone. It is short enough to survive a spreadsheet."""
-    return int.from_bytes(sha256(repr(parts).encode()).digest()[:6])

@@ -70,6 +70,7 @@ MEASURES = {
     "hit_rate": Measure("hit", rate, "hit rate"),
     "top_k": Measure("top_k", rate, "top-k"),
     "hop_error": Measure("hop_error", mean, "hop error"),
+    "decided_share": Measure("decided", rate, "share decided"),
     "coverage": Measure("covered", rate, "coverage"),
     "set_size": Measure("set_size", mean, "set size"),
     "rounds": Measure("rounds", mean, "rounds"),
@@ -90,9 +91,12 @@ def summarize(rows: Iterable[Record], by: Sequence[str]) -> list[Record]:
         statuses = [row["status"] for row in group]
         entry = Record(zip(by, key, strict=True), trials=len(group))
         entry |= {status: statuses.count(status) for status in ("undecided", "refused")}
+        decided = np.equal(statuses, "decided").astype(float)
         _, units = np.unique([row["seed"] for row in group], return_inverse=True)
         for name, (column, estimator, _) in MEASURES.items():
-            values = np.array([row[column] for row in group], np.float64)
+            values = (
+                decided if column == "decided" else np.array([row[column] for row in group], float)
+            )
             known = ~np.isnan(values)
             counts, sums = np.bincount(units[known]), np.bincount(units[known], values[known])
             averages = sums[counts > 0] / counts[counts > 0]

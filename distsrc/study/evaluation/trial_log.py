@@ -64,7 +64,7 @@ class TrialLog:
             trial, *texts, study = row[width:]
             if study != self._study:
                 raise InputError(
-                    f"{saved.path} holds trials of other graphs, methods, settings or seed: "
+                    f"{saved.path} holds trials of other graphs, labels, code, settings or seed: "
                     + ADVICE
                 )
             try:

@@ -3,23 +3,16 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from distsrc.errors import InputError
-from distsrc.files.arrivals import read_arrivals
 from distsrc.files.output import atomic_write
-from distsrc.files.snapshots import read_snapshot
-from distsrc.graph.graph import Graph
-from distsrc.methods.registry import DETECTOR, METHODS, Method
+from distsrc.methods.registry import DETECT, METHODS, Method
 
 PLAN, INPUTS, RUNS = "plan.json", "inputs", "runs"
-READERS: dict[str, Callable[[str, Graph], Any]] = {
-    "infected": lambda path, graph: read_snapshot(path, graph).infected,
-    "arrivals": read_arrivals,
-}
 
 
 class Point(NamedTuple):
@@ -38,7 +31,7 @@ class Point(NamedTuple):
 
     @property
     def estimator(self) -> Method:
-        return METHODS.get(self.method, DETECTOR)
+        return METHODS.get(self.method, DETECT)
 
     def record_in(self, folder: Path) -> Path:
         return folder / RUNS / f"{self.name}.json"

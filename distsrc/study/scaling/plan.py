@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from distsrc.engine.nodes.loading import load_protocol
 from distsrc.errors import InputError, check_choice, check_count
 from distsrc.files.graphs import read_graph
-from distsrc.files.output import write_table
 from distsrc.files.partitions import CUTS, check_partition
+from distsrc.files.simulated import write_observations
 from distsrc.files.stored import write_stored
 from distsrc.graph.generators import FAMILIES, generate, parse_recipe
 from distsrc.graph.graph import Graph
 from distsrc.graph.parts import MAX_PARTS, part_count
-from distsrc.methods.detector import load_protocol
-from distsrc.methods.registry import DEFAULT_METHODS, DETECTOR, METHODS
+from distsrc.methods.locate import read_observations
+from distsrc.methods.registry import DEFAULT_METHODS, DETECT, METHODS
 from distsrc.native.arrays import Ints
-from distsrc.spread.delays import simulate_delays
-from distsrc.spread.sir import simulate_sir
-from distsrc.study.scaling.folder import INPUTS, READERS, Point, make_folder, save_plan
+from distsrc.native.hashing import derive_seed
+from distsrc.observations.records import Arrivals, Snapshot
+from distsrc.spread.registry import SPREADS
+from distsrc.spread.scenario import Scenario
+from distsrc.study.scaling.folder import INPUTS, Point, make_folder, save_plan
 
 INFECTED, SENSORS = 2000, 100  # by default, but on a small graph a tenth of its nodes
 FEWEST = 8  # observed nodes by default, however small the graph
@@ -102,8 +105,7 @@ class Study:
                 name: METHODS[check_choice("method", name, METHODS)].evidence for name in names
             }
         for name in chosen:
-            for option in sorted(METHODS[name].required - self.options.keys()):
-                raise InputError(f"{name} needs --{option}")
+            METHODS[name].check(self._options_of(name))
         if self.protocol:
             name = load_protocol(self.protocol).__name__
             chosen[name + "-own" * (name in METHODS)] = (kinds or ["infected"])[0]
@@ -113,7 +115,7 @@ class Study:
 
     def _options_of(self, method: str) -> dict[str, Any]:
         """With absolute paths, since a batch job may start in another folder."""
-        known = METHODS.get(method, DETECTOR).options
+        known = METHODS.get(method, DETECT).options
         given = dict(self.options, weight=self.reading.get("weight"), seed=self.seed)
         if check_partition(given.get("partition")) not in (None, *CUTS):
             given["partition"] = _absolute(self.options["partition"])
@@ -134,40 +136,38 @@ class Study:
         files = {}
         for kind in set(self._evidence.values()):
             if given := getattr(self, kind):
-                READERS[kind](given, graph)  # a slip is best found before a job has queued
+                read_observations(graph, kind, given)  # a slip is best found before a job queues
                 files[kind] = _absolute(given)
             else:
                 simulate = self._outbreak if kind == "infected" else self._cascade
-                columns = simulate(graph, self._shuffled_giant(graph))
+                seen = simulate(graph, self._shuffled_giant(graph))
                 files[kind] = str(make_folder(folder) / f"{kind}.csv")
-                write_table(files[kind], list(columns), zip(*columns.values(), strict=True))
+                write_observations(files[kind], seen)
         if not self._is_recipe:
             return _absolute(self.graph), files
         path = make_folder(folder) / "graph.dsg"
         write_stored(graph, path, parts=part_count(graph.node_count, self.ranks[-1]))
         return str(path), files
 
-    def _outbreak(self, graph: Graph, nodes: Ints) -> dict[str, list[Any]]:
+    def _outbreak(self, graph: Graph, nodes: Ints) -> Snapshot | Arrivals:
         # The first and smallest graph of a weak study settles the defaults for all.
         self.until = _count("until", self.until, INFECTED, len(nodes))
         if self.scattered or self.weak:  # a local outbreak's work would not grow with the graph
-            return {"node": graph.labels.take(nodes[: self.until])}
+            return Snapshot(graph.labels.take(nodes[: self.until]))
         # Nobody recovers, or on a road or a tree the outbreak might never grow so large.
-        source = graph.labels[nodes[-1]]
-        outbreak = simulate_sir(graph, source, recover=0, until=self.until, seed=self.seed)
-        return {"node": outbreak.infected}
+        scenario = Scenario(graph, SPREADS["sir"].make(recover=0, until=self.until))
+        return scenario.draw(self.seed, graph.labels[nodes[-1]])[1]
 
-    def _cascade(self, graph: Graph, nodes: Ints) -> dict[str, list[Any]]:
+    def _cascade(self, graph: Graph, nodes: Ints) -> Snapshot | Arrivals:
         self.sensors = _count("sensors", self.sensors, SENSORS, len(nodes))
-        sensors, source = nodes[: self.sensors], graph.labels[nodes[-1]]
-        delays = {name: self.options[name] for name in ("mean", "std") if name in self.options}
-        times = simulate_delays(graph, source, **delays, seed=self.seed).reached_at[sensors]
-        return {"node": graph.labels.take(sensors), "time": times.tolist()}
+        model = SPREADS["delays"].make(mean=self.options.get("mean"), std=self.options.get("std"))
+        scenario = Scenario(graph, model, graph.labels.take(nodes[: self.sensors]))
+        return scenario.draw(self.seed, graph.labels[nodes[-1]])[1]
 
     def _shuffled_giant(self, graph: Graph) -> Ints:
         """The nodes of the largest component."""
         nodes = np.flatnonzero(graph.components == np.bincount(graph.components).argmax())
-        return np.random.default_rng(self.seed).permutation(nodes)
+        return np.random.default_rng(derive_seed(self.seed, "observed")).permutation(nodes)
 
 
 def _count(option: str, given: int | None, default: int, nodes: int) -> int:

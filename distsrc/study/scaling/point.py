@@ -12,13 +12,12 @@ from time import perf_counter
 from typing import Any
 
 from distsrc.engine.records import ProtocolResult
-from distsrc.engine.sharing import once_a_host
 from distsrc.errors import InputError, check_choice
-from distsrc.files.graphs import read_graph
 from distsrc.graph.graph import Graph
+from distsrc.methods.locate import read_case
 from distsrc.parallel.world import Costs, World
 from distsrc.result import Result
-from distsrc.study.scaling.folder import READERS, Point, read_plan, write_file
+from distsrc.study.scaling.folder import Point, read_plan, write_file
 
 _VARIES_WITH_RANKS = ("ranks", "seconds", "peak_memory", "provenance", "by_rank")
 
@@ -31,17 +30,15 @@ def time_point(folder: Path, name: str, world: World) -> None:
     if world.size != point.ranks:
         raise InputError(f"{name} needs {point.ranks} ranks, but the launcher started {world.size}")
 
-    started, sharded = perf_counter(), "partition" in point.estimator.options
-    graph = once_a_host(world, lambda: read_graph(point.graph, **point.reading), not sharded)
-    with world.agreement():
-        observed = READERS[point.evidence](point.observations, graph)
+    started, files = perf_counter(), (point.graph, point.evidence, point.observations)
+    graph, observed = read_case(world, point.estimator, *files, **point.reading)
     reading = perf_counter() - started
     runs = [_run(point, graph, observed, world) for _ in range(1 + point.repeats)]
     cores, oversubscribed = _cores(world)
     record = {
         "nodes": graph.node_count,
         "edges": graph.edge_count,
-        "observed": len(getattr(observed, "sensors", observed)),
+        "observed": len(observed.infected if point.evidence == "infected" else observed.sensors),
         "cores": cores,
         "oversubscribed": oversubscribed,
         "read": reading,

@@ -49,11 +49,13 @@ def test_only_the_sensors_directions_are_read_from_a_simulation():
     assert set(found) == {2, 3, 4, 5, 6}
 
 
-def test_directions_are_unused_where_there_are_cycles(caplog):
+def test_where_there_are_cycles_a_direction_rules_out_only_its_sensor(caplog):
     ring, times = nx.cycle_graph(6), {0: 1, 3: 2}
-    found = scores(gaussian, ring, times, directions={0: 1}, **DELAYS)
-    assert found == scores(gaussian, ring, times, **DELAYS)
-    assert "directions are unused" in caplog.text
+    found = gaussian(ring, times, directions={0: 1}, **DELAYS)
+    expected = scores(gaussian, ring, times, **DELAYS)
+    del expected[0]
+    assert dict(found.ranking) == expected
+    assert "the directions, as the graph has cycles" in found.left_aside[0] in caplog.text
 
 
 @pytest.mark.parametrize("sender", [0, 3, "nobody"])

@@ -172,8 +172,12 @@ def test_weights_that_cannot_be_added_exactly_are_reported(caplog):
         (gaussian, DELAYS | {"noise": -1}, "noise must be"),
         (gaussian, DELAYS | {"shortlist": 0}, "shortlist must be"),
         (gaussian, DELAYS | {"memory": "lots"}, "memory must be"),
-        (gaussian, DELAYS | {"confidence": 0.9, "shortlist": 2}, "no shortlist"),
-        (pinto, {"mean": 1}, "needs the delays' mean and std"),
+        (
+            gaussian,
+            DELAYS | {"confidence": 0.9, "shortlist": 2},
+            "shortlist cannot be combined with --confidence",
+        ),
+        (pinto, {"mean": 1}, "pinto needs --std"),
     ],
 )
 def test_bad_options_are_refused(method, options, message):

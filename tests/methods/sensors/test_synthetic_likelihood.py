@@ -7,7 +7,8 @@ import distsrc
 from distsrc import InputError, synthetic_likelihood
 from distsrc.methods.sensors.samples import Sampler
 from distsrc.parallel.world import World
-from distsrc.spread.delays import LAWS, delay_law
+from distsrc.spread.delays import Delays
+from distsrc.spread.registry import LAWS
 from tests.methods.sensors.cases import outbreak, random_graph, scores
 
 
@@ -21,7 +22,7 @@ def samples_of(graph, sensors, law, draws):
 @pytest.mark.parametrize("law", LAWS)
 def test_samples_are_arrivals_from_each_candidate(law):
     graph = distsrc.as_graph(nx.petersen_graph())
-    samples = samples_of(graph, [1, 4, 7], delay_law(law, 3), draws=1500)[2]
+    samples = samples_of(graph, [1, 4, 7], Delays(law, 3), draws=1500)[2]
     spreads = [
         distsrc.simulate_delays(graph, 2, law=law, mean=3, seed=seed) for seed in range(1500)
     ]
@@ -36,7 +37,7 @@ def test_scores_are_the_density_of_the_differences(count, draws):
     times = dict(sorted(outbreak(graph, count, seed=1, mean=2).items()))
     shrinkage, differences = 2 * count / (2 * count + draws), np.diff(np.eye(count), axis=0)
     expected = {}
-    for node, samples in enumerate(samples_of(graph, list(times), delay_law(mean=2), draws)):
+    for node, samples in enumerate(samples_of(graph, list(times), Delays(mean=2), draws)):
         covariance = np.cov((samples - samples.mean(axis=1, keepdims=True)).T, bias=True)
         covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
         model = multivariate_normal(

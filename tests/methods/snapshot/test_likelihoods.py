@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from distsrc import InputError, dmp, generate, shell_likelihood, simulate_sir
-from distsrc.methods.posterior.neighborhood import marked_nodes, neighborhood_of
+from distsrc.methods.posterior.neighborhood import neighborhood_of
 from tests.spread.sir_reference import infected_in, state_chances
 
 RATES = {"infect": 0.5, "recover": 0.1}
@@ -115,7 +115,7 @@ def test_chances_too_small_to_subtract_from_one_still_count():
 def test_the_surroundings_are_a_small_part_of_a_large_graph(family):
     graph = generate(family, nodes=200_000)
     run = simulate_sir(graph, until=60, redraw=True)
-    region = neighborhood_of(graph, *marked_nodes(graph, run.infected, None))
+    region = neighborhood_of(graph, graph.nodes_of(run.infected), np.zeros(0, int))
     assert run.source in region.nodes
     assert len(region.nodes) < 20_000
     assert not region.graph.components.any()
@@ -145,7 +145,7 @@ def test_ranks_change_nothing(on_ranks):
             (distsrc.dmp, run.infected, rates | {"recovered": run.recovered}),
             (distsrc.dmp, run.infected, rates | {"sweeps": 20}),
             (distsrc.shell_likelihood, run.infected, {}),
-            (distsrc.rumor_center, run.times, {}),
+            (distsrc.rumor_center, list(run.times), {}),
             (distsrc.rumor_center, [5], {}),
         ]
         answer = []

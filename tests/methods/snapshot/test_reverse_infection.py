@@ -112,7 +112,7 @@ def test_ties_go_to_the_lowest_label_whatever_the_order_of_edges():
         ([7], {}, "no node '7'"),
         ("01", {}, "collection of labels"),
         (np.array([True, False, True]), {}, "mask"),
-        ({0: "S", 1: "I"}, {}, "mapping"),
+        ({0: 0.5, 1: 2}, {}, "mapping"),
         ([0], {"loss": 1.5}, "loss"),
         ([0], {"delay": -1}, "delay"),
         ([0], {"quorum": 0}, "quorum"),

@@ -130,9 +130,9 @@ def test_a_simulating_method_is_not_handed_the_true_delays(monkeypatch):
 
     seeds, real = [], gaussian.gaussian
 
-    def spy(graph, arrivals, *, seed):
+    def spy(graph, arrivals, *, seed, **options):
         seeds.append(seed)
-        return real(graph, arrivals)
+        return real(graph, arrivals, **options)
 
     monkeypatch.setattr(gaussian, "gaussian", spy)
     study = evaluate(GRID, methods="gaussian", trials=3)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from distsrc.methods import guesses
 from distsrc.result import Record, rank
-from distsrc.study.evaluation.scoring import credit
+from distsrc.study.evaluation.scoring import score_ranking
 from distsrc.study.evaluation.summary import MEASURES, mean, median, rate, summarize
 
 
@@ -20,7 +20,7 @@ def test_credit_is_the_average_over_all_ways_of_breaking_ties(top):
         scores, source = rng.integers(3, size=5), int(rng.integers(5))
         orders = [sorted(order, key=scores.__getitem__) for order in permutations(range(5))]
         places = np.array([order.index(source) + 1 for order in orders])
-        earned = credit(rank(np.arange(5), scores, top, lowest_wins=True), source, top)
+        earned = score_ranking(rank(np.arange(5), scores, top, lowest_wins=True), source, top)
         assert earned[:2] == pytest.approx([np.mean(places == 1), np.mean(places <= top)])
         assert earned.place == (pytest.approx(places.mean()) if places.min() <= top else None)
 

@@ -1,0 +1,64 @@
+"""Choosing a method for the evidence, and reading the files that it is run on."""
+
+from typing import Any
+
+from distsrc.engine.sharing import once_a_host
+from distsrc.files.graphs import read_graph
+from distsrc.files.options import GRAPH_OPTIONS
+from distsrc.graph.adapters import GraphLike
+from distsrc.graph.graph import Graph
+from distsrc.methods.registry import Method, choose_method
+from distsrc.options import take
+from distsrc.parallel.world import World
+from distsrc.result import Result
+
+
+def locate(
+    graph: GraphLike,
+    infected: Any = None,
+    arrivals: Any = None,
+    *,
+    method: str | None = None,
+    **options: Any,
+) -> Result:
+    """Find the source from the `infected` nodes or from sensors' `arrivals`, as the command does.
+
+    `method` is a name such as `"jordan-center"`, and the options are that method's. By default it
+    is reverse infection for infected nodes, `gaussian` for arrivals, and `detect` for a `protocol`.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> locate(networkx.path_graph(11), infected=[2, 8]).source
+    5
+    """
+    chosen, evidence = choose_method(method, infected, arrivals, "protocol" in options)
+    return chosen.function(graph, infected if evidence == "infected" else arrivals, **options)
+
+
+def read_case(
+    world: World, method: Method, graph_path: str, evidence: str, path: str, **reading: Any
+) -> tuple[Graph, Any]:
+    """The graph, held once a host, and a file of observations. Collective.
+
+    `reading` has the options of both readers. A sharded method leaves a stored graph in its file.
+    """
+    of_graph = take(reading, GRAPH_OPTIONS)
+    of_graph |= {name: reading.pop(name) for name in ("weight", "flow") if name in reading}
+    if "weight" not in method.options:
+        of_graph["weight"] = False
+    if "missing" in of_graph:
+        reading["missing"] = of_graph["missing"]
+    graph = once_a_host(world, lambda: read_graph(graph_path, **of_graph), not method.is_sharded)
+    with world.agreement():
+        return graph, read_observations(graph, evidence, path, **reading)
+
+
+def read_observations(graph: Graph, evidence: str, path: str, **reading: Any) -> Any:
+    if evidence == "infected":
+        from distsrc.files.snapshots import read_snapshot
+
+        return read_snapshot(path, graph, **reading)
+    from distsrc.files.arrivals import read_arrivals
+
+    return read_arrivals(path, graph, **reading)

@@ -1,0 +1,139 @@
+"""The options of the methods. It loads no numerics."""
+
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+from distsrc.engine.network.registry import NETWORK_OPTIONS
+from distsrc.errors import InputError
+from distsrc.options import (
+    COUNT,
+    MAPPING,
+    OBJECT,
+    SHARE,
+    SWITCH,
+    TABLE,
+    WHOLE,
+    Kind,
+    Option,
+    choice,
+    count_from,
+    number_up_to,
+    section,
+    text,
+)
+
+MOST_CONFIDENCE = 0.999
+
+
+def _check_confidence(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) <= MOST_CONFIDENCE):
+        raise InputError(f"{name} must be above 0 and at most {MOST_CONFIDENCE}, not {value!r}")
+    return float(value)
+
+
+def _check_labels(name: str, value: Any) -> list[Any]:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise InputError(f"{name} must be a collection of labels, such as [{value!r}]")
+    return list(value)
+
+
+# Evidence that a caller can give beside the observations. In a file it is a column.
+RECOVERED = Option("recovered", OBJECT, "Nodes known to have recovered. Others may have too.")
+SUSCEPTIBLE = Option("susceptible", OBJECT, "Nodes that were never infected, so not the source.")
+DIRECTIONS = Option(
+    "directions", OBJECT, "`{sensor: the neighbour it was reached from}`, or a list of those."
+)
+SKIP_UNKNOWN = Option(
+    "skip_unknown", OBJECT, "Set aside observations of nodes that the graph lacks.", False
+)
+
+_ATTRIBUTE = Kind("COLUMN", str, lambda _, value: False if value == "none" else value)
+WEIGHT, FLOW = section(
+    "Reading the graph",
+    Option(
+        "weight",
+        _ATTRIBUTE,
+        "The column or attribute that scales each edge's delay, or none. [a stored graph's own]",
+    ),
+    Option("flow", _ATTRIBUTE, "For effective-distance: how much passes along each edge."),
+)
+
+PROTOCOL, CONFIDENCE, SHORTLIST, SWEEPS, DRAWS, NOISE, HORIZON, SEED = section(
+    "Options of the methods",
+    Option("protocol", text("FILE.py:Class"), "A detector of your own.", required=True),
+    Option(
+        "confidence",
+        Kind("P", float, _check_confidence),
+        "Also give a set of nodes that holds the source with this probability.",
+        sweep=True,
+    ),
+    Option("shortlist", COUNT, "Score only this many nodes, which a cheap pass picks.", sweep=True),
+    Option("sweeps", WHOLE, "Length of dmp's sampling; 0 gives the published score.", sweep=True),
+    Option("draws", count_from(2), "Simulated spreads for synthetic-likelihood.", 200, sweep=True),
+    Option(
+        "noise",
+        number_up_to(1e12),
+        "The variance of a reporting error, in multiples of an average edge's variance.",
+        sweep=True,
+    ),
+    Option("horizon", WHOLE, "The greatest age that the exact methods try.", 10, sweep=True),
+    Option("seed", WHOLE, "For every random choice.", 0),
+)
+SETTINGS = Option("settings", MAPPING, "What every node finds in its `settings`.")
+INPUTS = Option("inputs", MAPPING, "Some nodes' `input`, by label.")
+
+_NOT_FOR_VARIANTS = "loss", "delay", "crash", "resend", "quorum", "receipts"
+RESEND, QUORUM, MAX_ROUNDS, BANDWIDTH, COORDINATOR = section(
+    "Variants of reverse-infection",
+    Option("resend", SWITCH, "Nodes repeat all they know in every round.", False, sweep=True),
+    Option("quorum", SHARE, "Decide on this share of the IDs.", 1.0, sweep=True),
+    Option("max_rounds", WHOLE, "Give up after this many rounds.", sweep=True),
+    Option(
+        "bandwidth",
+        COUNT,
+        "At most this many IDs a link a round.",
+        sweep=True,
+        excludes=("coordinator", "rank_all", *_NOT_FOR_VARIANTS),
+    ),
+    Option(
+        "coordinator",
+        choice("central", "none"),
+        "With none, the nodes elect the source alone.",
+        "central",
+        sweep=True,
+        excludes=("rank_all", *_NOT_FOR_VARIANTS),
+    ),
+)
+
+PARTITION, MEMORY = section(
+    "Ranks",
+    Option("partition", text("block|hash|metis|FILE"), "How nodes are assigned to ranks."),
+    Option("memory", text("SIZE"), "What one rank may spend, such as 2G. [a safe share]"),
+)
+
+TOP, RANK_ALL, RECEIPTS, RECEIPTS_OF, TRACE, NODES, PROFILE = section(
+    "Output",
+    Option("top", COUNT, "Length of the ranking.", 10),
+    Option(
+        "rank_all",
+        SWITCH,
+        "After the centres, rank the other nodes by eccentricity and receipt sum.",
+        False,
+        excludes=_NOT_FOR_VARIANTS,
+    ),
+    Option("receipts", TABLE, "A table of when the source received each ID.", False),
+    Option(
+        "receipts_of",
+        Kind("NODE", list, _check_labels),
+        "The nodes of that table, in place of the source.",
+        needs=("receipts",),
+    ),
+    Option("trace", TABLE, "A table of each round's traffic and progress.", False),
+    Option("nodes", TABLE, "A table of each node's score and messages.", False),
+    Option("profile", TABLE, "A table of each rank's times, work and bytes by round.", False),
+)
+
+SHARDED = PARTITION, MEMORY
+# Of whatever runs a protocol on the engine.
+ROUNDS = *NETWORK_OPTIONS, SEED, MAX_ROUNDS, TRACE, NODES, PROFILE, *SHARDED

@@ -1,0 +1,69 @@
+"""The nodes that the evidence leaves as possible sources."""
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import MISSING
+from distsrc.graph.traversal import breadth_first, hop_distances
+from distsrc.native.arrays import Bools, Ints
+from distsrc.observations.arrivals import ArrivalTimes
+
+
+def possible_sources(
+    graph: Graph, cases: Ints, susceptible: Ints, arrivals: ArrivalTimes | None
+) -> Ints:
+    """The nodes, ascending, from which a spread can have reached the cases and no susceptible node.
+
+    If susceptible nodes cut the cases apart, one of them must have passed the spread on unseen.
+    Then they rule out only themselves.
+    """
+    possible = graph.components == graph.components[cases[0]]
+    if possible[susceptible].any():
+        walls = np.setdiff1d(susceptible, cases)  # one cascade may reach what another does not
+        inside = _mask(graph, breadth_first(graph.indptr, graph.indices, cases[0], walls))
+        possible = inside if inside[cases].all() else possible
+        possible[susceptible] = False
+    if arrivals is not None and arrivals.senders is not None:
+        reports = np.flatnonzero(arrivals.senders != MISSING)
+        possible[arrivals.nodes[reports]] = False
+        if is_tree(graph, cases[0]):
+            senders = arrivals.senders[reports]
+            possible &= _mask(graph, _active_subtree(graph, arrivals, reports, senders))
+    if not possible.any():
+        raise InputError(
+            "the observations rule out every node: a source is reached in each cascade, "
+            "and from no neighbour"
+        )
+    return np.flatnonzero(possible)
+
+
+def is_tree(graph: Graph, node: int) -> bool:
+    """Whether a node's component has no cycle."""
+    degrees = graph.degrees[graph.components == graph.components[node]]
+    return bool(degrees.sum() < 2 * len(degrees))
+
+
+def _active_subtree(graph: Graph, arrivals: ArrivalTimes, reports: Ints, senders: Ints) -> Ints:
+    """The nodes of a tree that lie on the side that each sensor was reached from."""
+    sensors, indptr, indices = arrivals.nodes[reports], graph.indptr, graph.indices
+    # Root the tree anywhere. If any node suits all directions, then the deepest sender that lies
+    # below its sensor does, or the root where there is none.
+    depths = hop_distances(indptr, indices, senders[0])
+    deepest = np.argmax(depths[senders] * (depths[senders] > depths[sensors]))
+    hops = hop_distances(indptr, indices, senders[deepest])
+    if len(against := np.flatnonzero(hops[senders] > hops[sensors])):
+        pair, take = [deepest, against[0]], graph.labels.take
+        claims = zip(take(sensors[pair]), take(senders[pair]), strict=True)
+        both = " and ".join(f"{str(sensor)!r} from {str(sender)!r}" for sensor, sender in claims)
+        raise arrivals.refuse(
+            reports[pair].tolist(),
+            f"the directions contradict each other: no source reaches {both}",
+        )
+    return breadth_first(indptr, indices, senders[deepest], sensors)
+
+
+def _mask(graph: Graph, nodes: Ints) -> Bools:
+    mask = np.zeros(graph.node_count, bool)
+    mask[nodes] = True
+    return mask
