@@ -8,7 +8,8 @@ import numpy as np
 from distsrc.errors import InputError
 from distsrc.files.stored import StoredGraph
 from distsrc.files.stored.labels import pack_labels, unpack_labels
-from distsrc.graph.graph import ATTRIBUTES, Aliases, Dropped, Graph
+from distsrc.graph.attributes import ATTRIBUTES
+from distsrc.graph.graph import Aliases, Dropped, Graph
 from distsrc.native.arrays import CACHE_LINE, Array, frozen, offsets_of
 from distsrc.parallel.world import World
 

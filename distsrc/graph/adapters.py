@@ -1,4 +1,4 @@
-"""Graphs from other libraries."""
+"""Graphs from other libraries, and for them."""
 
 import sys
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import ObjectLabels
+from distsrc.graph.labels import ObjectLabels, distinct_texts
 
 GraphLike: TypeAlias = Any  # a Graph, a NetworkX graph or a SciPy sparse matrix
 Column: TypeAlias = str | int | bool | None  # where an edge attribute is, as `as_graph` takes it
@@ -66,6 +66,21 @@ def as_whole_graph(graph: GraphLike, weight: Column = None, flow: Column = None)
         if has_weights and "weight" in str(error):
             raise InputError(f"{error}; weight=False leaves the weights out") from None
         raise
+
+
+def to_networkx(graph: Graph) -> Any:
+    """The graph for one of NetworkX's writers, with its labels as text."""
+    import networkx
+
+    texts = distinct_texts(graph.labels)
+    network = networkx.empty_graph(texts)
+    for tails, heads, values in graph.edge_blocks():
+        columns = (column.tolist() for column in (tails, heads, *values.values()))
+        network.add_edges_from(
+            (texts[tail], texts[head], dict(zip(values, numbers, strict=True)))
+            for tail, head, *numbers in zip(*columns, strict=True)
+        )
+    return network
 
 
 def wanted_columns(columns: Mapping[str, Column]) -> dict[str, str]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 
 from distsrc.errors import InputError, check_choice
+from distsrc.graph.attributes import ATTRIBUTES, OPTIONS, sorted_arcs
 from distsrc.graph.labels import MISSING, IntegerLabels, Label, Labels
 from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 
@@ -18,20 +20,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 MAX_NODES = 2**31 - 1
-
-
-class Attribute(NamedTuple):
-    """A number on each edge: the option that names its column, and how an edge's repeats merge."""
-
-    option: str
-    merge: np.ufunc
-
-
-ATTRIBUTES = {
-    "weights": Attribute("weight", np.minimum),
-    "flows": Attribute("flow", np.add),
-    "weight_sums": Attribute("weight", np.add),  # so that a weight can be read as a flow
-}
+BLOCK_ARCS = 2**17
 
 
 class Dropped(NamedTuple):
@@ -128,7 +117,7 @@ class Graph:
             columns = {option: column[~loops] for option, column in columns.items()}
         for option, column in columns.items():
             _check_values(option, column, tails, heads, labels)
-        arcs, arrays = _sorted_arcs(tails, heads, columns)
+        arcs, arrays = sorted_arcs(tails, heads, columns)
         indptr = np.searchsorted(arcs, np.arange(count + 1) << 32)
         dropped = Dropped(repeats=len(tails) - len(arcs) // 2, self_loops=records - len(tails))
         return cls(
@@ -160,6 +149,22 @@ class Graph:
     def options(self) -> set[str]:
         """The options, such as `weight`, whose values the graph holds."""
         return {ATTRIBUTES[name].option for name in self.attributes}
+
+    @property
+    def values(self) -> dict[str, Floats]:
+        """The arrays that a file should keep, by option."""
+        arrays = {option: self.attribute(names[0]) for option, names in OPTIONS.items()}
+        return {option: array for option, array in arrays.items() if array is not None}
+
+    def edge_blocks(self) -> Iterator[tuple[Ints, Ints, dict[str, Floats]]]:
+        """The tails, heads and `values` of the edges, each edge once, a block at a time."""
+        cuts = np.searchsorted(self.indptr, np.arange(0, len(self.indices), BLOCK_ARCS))
+        for first, end in pairwise([*np.unique(cuts).tolist(), self.node_count]):
+            arcs = slice(self.indptr[first], self.indptr[end])
+            tails, heads = np.arange(first, end).repeat(self.degrees[first:end]), self.indices[arcs]
+            once = np.flatnonzero(tails < heads)
+            values = {option: array[arcs][once] for option, array in self.values.items()}
+            yield tails[once], heads[once], values
 
     def without(self, option: str) -> Self:
         """The graph less the values of an option. It shares this one's arrays."""
@@ -270,48 +275,8 @@ class Graph:
         return f"<Graph of {self.node_count:,} nodes and {self.edge_count:,} edges>"
 
 
-def _sorted_arcs(
-    tails: Ints, heads: Ints, columns: Mapping[str, Floats]
-) -> tuple[Ints, dict[str, Floats]]:
-    """Each edge once in each direction, as ascending `tail << 32 | head`, and its attributes."""
-    arcs: Ints = np.empty((2, len(tails)), np.int64)
-    for half, high, low in (arcs[0], tails, heads), (arcs[1], heads, tails):
-        half[:] = high
-        half <<= 32
-        np.bitwise_or(half, low, out=half, dtype=np.int64, casting="unsafe")
-    arcs = arcs.reshape(-1)
-    if columns:
-        order = arcs.argsort()
-        arcs = arcs[order]
-        columns = {option: column.take(order, mode="wrap") for option, column in columns.items()}
-    else:
-        arcs.sort()
-
-    first = np.ones(len(arcs), bool)
-    np.not_equal(arcs[1:], arcs[:-1], out=first[1:])
-    repeated = not first.all()
-    arrays: dict[str, Floats] = {}
-    for option, column in columns.items():
-        names = [name for name, attribute in ATTRIBUTES.items() if attribute.option == option]
-        if repeated:
-            starts = np.flatnonzero(first)
-            _order_repeats(column, arcs)
-            arrays |= {name: ATTRIBUTES[name].merge.reduceat(column, starts) for name in names}
-        else:
-            arrays[names[0]] = column  # every rule would give the same
-    return arcs[first] if repeated else arcs, arrays
-
-
-def _order_repeats(column: Floats, arcs: Ints) -> None:
-    """Sort each arc's values, or the rounding of their sum would follow the order of the edges."""
-    third = arcs[2:] == arcs[:-2]  # two values add up alike in either order
-    if third.any() and (column != column.round()).any():
-        places = np.flatnonzero(np.convolve(third, [True] * 3))
-        column[places] = column[places][np.lexsort((column[places], arcs[places]))]
-
-
 def _check_values(option: str, column: Floats, tails: Ints, heads: Ints, labels: Labels) -> None:
-    check_choice("an edge attribute", option, sorted({kind.option for kind in ATTRIBUTES.values()}))
+    check_choice("an edge attribute", option, OPTIONS)
     if len(bad := np.flatnonzero(~(np.isfinite(column) & (column > 0)))):
         tail, head = str(labels[tails[bad[0]]]), str(labels[heads[bad[0]]])
         raise InputError(

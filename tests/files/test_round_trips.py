@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import random
 from contextlib import suppress
@@ -15,7 +16,7 @@ from distsrc.files.graphs import write_graph
 from distsrc.files.output import write_table
 from distsrc.files.snapshots import read_nodes
 
-PIECES = [*"ab1 ,;|\t\n\r\"'=+-@#%\\<&é東\xa0\x1b{", "source", "target", "node", "NA", "007", "-5"]
+PIECES = [*"ab1 ,;|\t\n\r\"'=+-@#%\\<&é東\xa0\x1b{", "source", "target", "node", "NA", "007", "-1"]
 
 
 def random_graph(seed):
@@ -55,6 +56,11 @@ WRITERS = {
     "mtx": lambda graph, path: mmwrite(path, nx.to_scipy_sparse_array(graph)),
     "gr": write_dimacs,
     "graph": write_metis,
+    "json": lambda graph, path: path.write_text(
+        json.dumps(nx.node_link_data(graph, edges="edges"))
+    ),
+    "adjacency": lambda graph, path: path.write_text(json.dumps(nx.adjacency_data(graph))),
+    "cyjs": lambda graph, path: path.write_text(json.dumps(nx.cytoscape_data(graph))),
     "edgelist": nx.write_edgelist,
     "csv": lambda graph, path: nx.write_weighted_edgelist(graph, path, delimiter=","),
 }
@@ -76,11 +82,11 @@ def test_other_writers_files_read_back(tmp_path, edges_of, suffix):
 
 
 @pytest.mark.parametrize(
-    "suffix", ["txt", "csv", "tsv", "graphml", "txt.gz", "csv.xz", "bz2", "dsg"]
+    "suffix", ["txt", "csv", "tsv", "graphml", "gexf", "gml", "txt.gz", "csv.xz", "bz2", "dsg"]
 )
 def test_our_files_read_back(tmp_path, edges_of, suffix):
     path = tmp_path / f"graph.{suffix}"
-    pieces = [piece for piece in PIECES if piece != "\x1b" or suffix != "graphml"]
+    pieces = [piece for piece in PIECES if piece != "\x1b" or suffix not in ("graphml", "gexf")]
     for seed in range(6 if suffix == "dsg" else 30):
         graph, weight = random_graph(seed), bool(seed % 2)
         numbers = [(node - 9) * 10 ** (seed % 17) for node in graph]
@@ -140,7 +146,7 @@ def test_an_edge_like_the_header_reads_back(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edge", "name"), [((1, 2), "a.gml"), ((1, "1"), "a.csv"), (("\x1b", "b"), "a.graphml")]
+    ("edge", "name"), [((1, 2), "a.net"), ((1, "1"), "a.csv"), (("\x1b", "b"), "a.graphml")]
 )
 def test_what_would_not_read_back_is_not_written(tmp_path, edge, name):
     with pytest.raises(InputError):

@@ -1,64 +1,38 @@
-"""Reading and writing graphs: the table of formats, and the guess among them."""
+"""Reading and writing graphs: the registry of formats, and the guess among them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import TypeVar
 
 from distsrc.errors import InputError, check_choice
-from distsrc.files import stored
-from distsrc.files.graphs import (
-    dimacs,
-    gml,
-    markup,
-    matrix_market,
-    metis,
-    pajek,
-    writers,
-)
-from distsrc.files.graphs.checks import Request
-from distsrc.files.graphs.edges import table as edge_table
+from distsrc.files.graphs.format import Format, MappedFormat, Request
 from distsrc.files.input_file import HEAD, MIB, FilePath, InputFile, inner_suffix, reading
 from distsrc.files.output import WORKBOOK_SUFFIXES, write_blocks
-from distsrc.graph.adapters import Column, GraphLike, as_whole_graph, wanted_columns
+from distsrc.graph.adapters import Column, GraphLike, as_whole_graph
 from distsrc.graph.graph import Graph
 from distsrc.notices import counted
 
-STORED = "dsg"  # mapped, not parsed, so it stands apart from the table
+# Where each `--format` is defined. The first is for files that no other claims.
+FORMATS = {
+    "edges": "distsrc.files.graphs.edges.table:FORMAT",
+    "adjlist": "distsrc.files.graphs.edges.lists:FORMAT",
+    "mtx": "distsrc.files.graphs.matrix_market:FORMAT",
+    "graphml": "distsrc.files.graphs.markup:GRAPHML",
+    "gexf": "distsrc.files.graphs.markup:GEXF",
+    "gml": "distsrc.files.graphs.gml:FORMAT",
+    "pajek": "distsrc.files.graphs.pajek:FORMAT",
+    "dimacs": "distsrc.files.graphs.dimacs:FORMAT",
+    "metis": "distsrc.files.graphs.metis:FORMAT",
+    "json": "distsrc.files.graphs.json_graph:FORMAT",
+    "dsg": "distsrc.files.stored:FORMAT",
+}
+DEFAULT = next(iter(FORMATS))
+# Files that might pass for the default's, and are refused unless a format claims them.
+FOREIGN_SUFFIXES = ".dl .dot .g6 .gdf .gv .html .lgl .sif .tar .tgf .tgz .xml"
 MAX_BYTES = 16 * 1024 * MIB
 
-
-class Format(NamedTuple):
-    """`signature` is what the start of such a file matches, in lower case, and no other's."""
-
-    read: Callable[[InputFile, Request], Graph]
-    suffixes: str
-    signature: bytes | None = None
-    write: Callable[[Graph, str], Iterator[bytes]] | None = None
-
-
-_LINE = rb"(?=.*%b)(?:.*[\r\n])?[ \t]*"  # looking for the word first spares most files the rest
-_XML = rb"\s*(?:<[?!].*)?<%b[\s>]"
-FORMATS = {
-    "edges": Format(edge_table.read, ".csv .tsv", write=writers.edge_table),
-    "mtx": Format(matrix_market.read, ".mtx .mm", rb"\s*%+\s*matrixmarket"),
-    "graphml": Format(markup.read, ".graphml .graphmlz", _XML % b"graphml", writers.graphml),
-    "gexf": Format(markup.read, ".gexf", _XML % b"gexf"),
-    "gml": Format(gml.read, ".gml", _LINE % b"graph" + rb"graph\s*\[\s*[a-z#\]]"),
-    "pajek": Format(pajek.read, ".paj .pajek", _LINE % b"vertices" + rb"\*vertices\s+\d"),
-    "dimacs": Format(
-        dimacs.read, ".gr .dimacs .col .clq", rb"(?:c[^\r\n]*+|\s)*+p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d"
-    ),
-    "metis": Format(metis.read, ".graph .metis .chaco"),
-}
-SYNONYMS = {
-    **dict.fromkeys(["edgelist", "edge-list", "csv", "tsv", "xlsx", "snap", "konect"], "edges"),
-    **dict.fromkeys(["matrix-market", "matrixmarket"], "mtx"),
-    **dict.fromkeys(["pace", "gr"], "dimacs"),
-    "net": "pajek",
-}
-# Formats that we do not read, though they might pass for an edge table.
-FOREIGN_SUFFIXES = ".adjlist .dl .dot .g6 .gdf .gv .html .json .lgl .sif .tar .tgf .tgz .xml"
+Kind = TypeVar("Kind", Format, MappedFormat)
 
 
 def read_graph(
@@ -77,10 +51,13 @@ def read_graph(
     Parameters
     ----------
     format
-        `edges`, `mtx`, `graphml`, `gexf`, `gml`, `pajek`, `dimacs`, `metis` or `dsg`. By default
-        it is guessed from the contents, and then from the name.
+        A key of `FORMATS`, such as `edges`, `mtx` or `graphml`. By default it is guessed from the
+        contents, and then from the name.
     columns
         An edge table's two endpoint columns, by name or by number from 1: `"2,3"` or `(2, 3)`.
+    missing
+        The code that means no node in an edge table, such as `"NA"` or `-1`. With `"none"`, every
+        cell is a label. By default, a code that could be either is refused.
     weight
         The column or edge attribute that holds the weights. `True` or `"weight"` also finds one
         that has no name. A repeated edge keeps the smallest. By default only a `.dsg` file's
@@ -98,23 +75,21 @@ def read_graph(
     >>> list(graph.labels), graph.edge_count
     (['Le Havre', 'Lyon', 'Paris'], 2)
     """
-    if format is not None:
-        format = check_choice(
-            "format", SYNONYMS.get(format.lower(), format.lower()), [*FORMATS, STORED]
-        )
-    ends = _column_pair(columns)
-    values = wanted_columns({"weight": weight, "flow": flow})
-    request = Request(values, ends, None if missing is None else str(missing))
+    attributes = {"weight": weight, "flow": flow}
+    request = Request(attributes, _column_pair(columns), None if missing is None else str(missing))
+    format = None if format is None else _proper_name(format)
+    for name, mapped in _formats(MappedFormat).items():
+        if format == name or (format is None and mapped.recognises(path)):
+            if request.columns:
+                raise InputError(f"{path}: --columns is for edge tables, and this file is {name}")
+            return mapped.open(path, **attributes)
 
-    if format == STORED or (format is None and stored.is_stored(path)):
-        if ends:
-            raise InputError(f"{path}: --columns is for edge tables, and this file is {STORED}")
-        return stored.open_stored(path, weight, flow)
     with reading(path, MAX_BYTES) as file:
-        format = format or _guess_format(file, bool(ends))
-        if ends and format != "edges":
+        format = format or _guess_format(file, request)
+        kind = _formats(Format)[format]
+        if request.columns and not kind.has_columns:
             raise file.error(f"--columns is for edge tables, and this file is {format}")
-        graph = FORMATS[format].read(file, request)
+        graph = kind.read(file, request)
         if not graph.node_count:
             raise file.error("there are no nodes in the file")
         counts = zip(graph.dropped, ("repeated or reverse edge", "self-loop"), strict=True)
@@ -130,55 +105,66 @@ def write_graph(
 ) -> None:
     """Write a file that `read_graph` reads back to the same labels, edges and weights.
 
-    The name chooses the format: `.csv`, `.tsv`, `.graphml`, or any other for a plain edge list,
-    each perhaps followed by `.gz`, `.bz2` or `.xz`; or `.dsg`.
+    The name chooses the format, and one of no known format gets a plain edge list. Text is
+    compressed if `.gz`, `.bz2` or `.xz` follows.
 
     `weight` and `flow` are as in `as_graph`, but a NetworkX graph's `weight` attribute and a
     matrix's values are kept by default.
     """
-    suffix = inner_suffix(path)
-    if Path(path).suffix.lower() == stored.SUFFIX:
-        stored.write_stored(graph, path, weight=weight, flow=flow)
-        return
+    suffix, formats = inner_suffix(path), _formats(Format)
+    for mapped in _formats(MappedFormat).values():
+        if suffix in mapped.suffixes:
+            mapped.save(graph, path, weight=weight, flow=flow)
+            return
+    named = [kind for kind in formats.values() if suffix in (*kind.suffixes, *kind.loose_suffixes)]
+    foreign = not named and suffix in (*FOREIGN_SUFFIXES.split(), *WORKBOOK_SUFFIXES)
+    write = (named[0] if named else formats[DEFAULT]).write
+    if foreign or write is None:
+        known = [end for kind in formats.values() if kind.write for end in kind.suffixes]
+        known += [end for kind in _formats(MappedFormat).values() for end in kind.suffixes]
+        raise InputError(f"cannot write {path}: use one of .txt, {', '.join(known)}")
     graph = as_whole_graph(graph, weight, flow)
-    write = FORMATS[_format_of(suffix) or "edges"].write
-    if write is None or suffix in (
-        ".net",
-        stored.SUFFIX,
-        *FOREIGN_SUFFIXES.split(),
-        *WORKBOOK_SUFFIXES,
-    ):
-        raise InputError(f"cannot write {path}: use .txt, .csv, .tsv, .graphml or .dsg")
     if not graph.node_count:
         raise InputError(f"cannot write {path}: the graph has no nodes")
     write_blocks(path, write(graph, suffix))
 
 
-def _format_of(suffix: str) -> str | None:
-    return next((name for name, kind in FORMATS.items() if suffix in kind.suffixes.split()), None)
+def _formats(kind: type[Kind]) -> dict[str, Kind]:
+    formats = {name: resolve_name(place) for name, place in FORMATS.items()}
+    return {name: format for name, format in formats.items() if isinstance(format, kind)}
 
 
-def _guess_format(file: InputFile, has_columns: bool) -> str:
-    named = _format_of(file.suffix)
-    if named in ("graphml", "gexf"):  # XML declares its own encoding, so leave the bytes alone
+def _proper_name(format: str) -> str:
+    names = {other: name for name in FORMATS for other in resolve_name(FORMATS[name]).synonyms}
+    return check_choice("format", names.get(format.lower(), format.lower()), FORMATS)
+
+
+def _guess_format(file: InputFile, request: Request) -> str:
+    formats = _formats(Format)
+    named = next((name for name, kind in formats.items() if file.suffix in kind.suffixes), None)
+    if named and formats[named].binary:
         return named
     head = file.text[:HEAD].lower()
-    for name, kind in FORMATS.items():
+    for name, kind in formats.items():
         if kind.signature and re.match(kind.signature, head, re.DOTALL):
             return name
     if re.match(rb"\s*<(!doctype html|html)", head):
         raise file.error("this is a web page, not a graph; download the raw file")
     if head.startswith(b"version https://git-lfs"):
         raise file.error("this is a Git LFS pointer, not a graph; fetch the file itself")
-    is_json = re.match(rb'\s*(\{\s*"|\[\s*[\[{])', head)
-    if is_json or file.suffix in FOREIGN_SUFFIXES.split():
+    if named:
+        if named != DEFAULT:
+            file.advice = (
+                f" (read as {named} by its name; for an edge list, add --format {DEFAULT})"
+            )
+        return named
+    if file.suffix in FOREIGN_SUFFIXES.split():
         raise file.error(
-            f"{'JSON' if is_json else file.suffix} is not a format that is read; "
-            f"convert the file, or name its --format ({', '.join(FORMATS)})"
+            f"{file.suffix} is not a format that is read; "
+            f"convert the file, or name its --format ({', '.join(formats)})"
         )
-    if named in ("metis", "dimacs"):  # names that plain edge lists are given too
-        file.advice = f" (read as {named} by its name; for an edge list, add --format edges)"
-    return named or ("metis" if not has_columns and metis.fits(file) else "edges")
+    fitting = (name for name, kind in formats.items() if kind.fits and kind.fits(file))
+    return DEFAULT if request.columns else next(fitting, DEFAULT)
 
 
 def _column_pair(columns: str | Sequence[str | int] | None) -> list[str]:

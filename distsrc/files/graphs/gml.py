@@ -1,11 +1,12 @@
 """GML: nested lists of keys and values, `graph [ node [ id 1 ] edge [ source 1 target 2 ] ]`."""
 
 import re
-from html.entities import html5
+from collections.abc import Iterator
 
-from distsrc.files.graphs.checks import Request
-from distsrc.files.graphs.named import Records
+from distsrc.files.graphs.format import Format, Request
+from distsrc.files.graphs.named import Records, unescaped
 from distsrc.files.input_file import InputFile, shown
+from distsrc.graph.adapters import to_networkx
 from distsrc.graph.graph import Graph
 
 _ITEM = re.compile(
@@ -17,7 +18,10 @@ _ITEM = re.compile(
       | (?P<close>\]) | (?P<stray>\S+) | \Z )""",
     re.VERBOSE,
 )
-_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|\w{1,32});")
+_SIGNATURE = rb"""(?x)
+    (?: \s | \#[^\r\n]*+ | \w++ \s++ (?:"[^"]*+" | [\d.]++) )*+   # such as Creator "yEd"
+    graph \s* \[ \s* (?: \]\s*\Z | .*? \b (?:node|edge) \s* \[ \s* \w+ [\s\["] )
+"""
 
 
 def read(file: InputFile, request: Request) -> Graph:
@@ -30,10 +34,7 @@ def read(file: InputFile, request: Request) -> Graph:
         key, kind = item["key"], item.lastgroup
         if kind in ("word", "text"):
             if len(opened) == 2:
-                value = item[kind].decode()
-                if "&" in value:
-                    value = _ENTITY.sub(_character, value)
-                record[key.decode()] = value
+                record[key.decode()] = unescaped(item[kind].decode())
             elif key == b"directed" and opened == [b"graph"]:
                 records.directed = item[kind] != b"0"
         elif kind == "open":
@@ -56,9 +57,10 @@ def read(file: InputFile, request: Request) -> Graph:
     return records.graph(request)
 
 
-def _character(entity: re.Match[str]) -> str:
-    """Unlike `html.unescape`, this keeps control characters, and text that is no entity."""
-    code = int(entity[1] or 0) or int(entity[2] or "0", 16)
-    if 0 < code < 0xD800 or 0xDFFF < code <= 0x10FFFF:
-        return chr(code)
-    return html5.get(entity[0][1:], entity[0])
+def write(graph: Graph, suffix: str) -> Iterator[bytes]:
+    from networkx import generate_gml
+
+    return (f"{line}\n".encode() for line in generate_gml(to_networkx(graph)))
+
+
+FORMAT = Format(read, [".gml"], _SIGNATURE, write)

@@ -1,15 +1,25 @@
 """GraphML and GEXF, streamed through Expat. They differ only in how they attach attributes."""
 
+import re
+from collections.abc import Iterator
+from html import escape
+from io import BytesIO
 from xml.parsers import expat
 
 from distsrc.errors import InputError
-from distsrc.files.graphs.checks import ANY_WEIGHT, Request
+from distsrc.files.graphs.format import ANY_WEIGHT, Format, Request
 from distsrc.files.graphs.named import Records
 from distsrc.files.input_file import InputFile, shown
+from distsrc.graph.adapters import to_networkx
 from distsrc.graph.graph import Graph
+from distsrc.graph.labels import distinct_texts
 
 MAX_ENTITY_LENGTH = 100
 TEXT_TAGS = "data", "default", "NodeLabel"
+
+_START = rb"\s*(?:<[?!].*)?<%b[\s>]"
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_XML_SPACES = str.maketrans({"\t": "&#9;", "\n": "&#10;", "\r": "&#13;"})
 
 
 def read(file: InputFile, request: Request) -> Graph:
@@ -114,3 +124,46 @@ class _Reader:
                 name = record.get("attr.name", record.get("title", record.get("id", "")))
                 self.records.edge_defaults[name] = text
         self.text.clear()
+
+
+def write_graphml(graph: Graph, suffix: str) -> Iterator[bytes]:
+    ids = [escape(text).translate(_XML_SPACES) for text in _texts(graph)]
+    yield b'<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield b'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    for option in graph.values:
+        yield f'<key id="{option}" for="edge" attr.name="{option}" attr.type="double"/>\n'.encode()
+    yield b'<graph edgedefault="undirected">\n'
+    yield "".join(f'<node id="{name}"/>\n' for name in ids).encode()
+    for tails, heads, values in graph.edge_blocks():
+        data = (
+            [f'<data key="{option}">{value}</data>' for value in column.tolist()]
+            for option, column in values.items()
+        )
+        rests = [f">{''.join(row)}</edge>" for row in zip(*data, strict=True)] or ["/>"] * len(
+            tails
+        )
+        yield "".join(
+            f'<edge source="{ids[tail]}" target="{ids[head]}"{rest}\n'
+            for tail, head, rest in zip(tails.tolist(), heads.tolist(), rests, strict=True)
+        ).encode()
+    yield b"</graph>\n</graphml>\n"
+
+
+def write_gexf(graph: Graph, suffix: str) -> list[bytes]:
+    import networkx
+
+    _texts(graph)
+    networkx.write_gexf(to_networkx(graph), written := BytesIO())
+    return [written.getvalue()]
+
+
+def _texts(graph: Graph) -> list[str]:
+    """The labels' texts, if XML can hold them."""
+    texts = distinct_texts(graph.labels)
+    if unfit := next(filter(_NOT_XML.search, texts), None):
+        raise InputError(f"XML cannot hold the label {unfit!r}; write a .csv instead")
+    return texts
+
+
+GRAPHML = Format(read, [".graphml", ".graphmlz"], _START % b"graphml", write_graphml, binary=True)
+GEXF = Format(read, [".gexf"], _START % b"gexf", write_gexf, binary=True)

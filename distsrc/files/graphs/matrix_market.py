@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Request
+from distsrc.files.graphs import numbered
+from distsrc.files.graphs.format import DIRECTED, Format, Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, split_rows
@@ -23,7 +23,7 @@ def read(file: InputFile, request: Request) -> Graph:
         raise file.error("the line with the matrix's size is missing")
     dense = "array" in traits
     form = "'ROWS COLUMNS'" if dense else "'ROWS COLUMNS ENTRIES'"
-    count, width, *promised = checks.read_counts(rows, rows.row(0), 2 if dense else 3, form)
+    count, width, *promised = numbered.read_counts(rows, rows.row(0), 2 if dense else 3, form)
     if count != width:
         raise rows.error(0, f"an adjacency matrix must be square, not {count:,} by {width:,}")
 
@@ -32,10 +32,10 @@ def read(file: InputFile, request: Request) -> Graph:
         tails, heads = _dense_places(rows, count, traits)
     else:
         entries.refuse(entries.widths > 3 + ("complex" in traits), "expected one entry, not {}")
-        tails, heads = checks.read_ends(entries, count)
-        checks.check_promise(rows, promised[0], len(entries), "record")
+        tails, heads = numbered.read_ends(entries, count)
+        numbered.check_promise(rows, promised[0], len(entries), "record")
     if "general" in traits:
-        file.remark(checks.DIRECTED)
+        file.remark(DIRECTED)
 
     if (valued := entries.widths > column).any() and "pattern" not in traits:
         entries.refuse(~valued, "the entry {} has no value")
@@ -48,14 +48,14 @@ def read(file: InputFile, request: Request) -> Graph:
             if not dense:
                 file.remark(f"dropped {counted(int((~present).sum()), 'stored zero')}")
     weights = None
-    if checks.wants_values(file, request):
+    if numbered.wants_values(file, request):
         if "complex" in traits:
             raise file.error("complex values cannot be weights", 1)
-        weights = checks.read_weight_column(entries, column, tails, heads)
+        weights = numbered.read_weight_column(entries, column, tails, heads)
         if "general" not in traits:  # an entry stands for its mirror image too
             tails, heads = np.minimum(tails, heads), np.maximum(tails, heads)
         tails, heads, weights = _added_up(file, tails, heads, weights)
-    return checks.numbered_graph(request, count, tails, heads, weights)
+    return numbered.numbered_graph(request, count, tails, heads, weights)
 
 
 def _added_up(
@@ -80,3 +80,8 @@ def _dense_places(rows: Rows, count: int, traits: list[str]) -> tuple[Ints, Ints
     return (
         np.divmod(np.arange(size), count) if "general" in traits else np.triu_indices(count, skew)
     )
+
+
+FORMAT = Format(
+    read, [".mtx", ".mm"], rb"\s*%+\s*matrixmarket", synonyms=["matrix-market", "matrixmarket"]
+)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Request
+from distsrc.files.graphs import numbered
+from distsrc.files.graphs.format import Format, Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.rows import Rows, split_rows
 from distsrc.graph.graph import Graph
@@ -40,7 +40,7 @@ def read(file: InputFile, request: Request, one_sided: bool = True) -> Graph:
         raise file.error(f"expected {HEADER}")
     words = rows.row(0)
     words += ["", "", "0", "1"][len(words) :]
-    count, promised, traits, constraints = checks.read_counts(rows, words, 4, HEADER)
+    count, promised, traits, constraints = numbered.read_counts(rows, words, 4, HEADER)
     if not re.fullmatch("[01]{1,3}", str(traits)):
         raise rows.error(0, f"expected {HEADER}, not {rows.shown(0)}")
     sized, node_weighted, weighted = map(int, f"{traits:03}")
@@ -56,7 +56,7 @@ def read(file: InputFile, request: Request, one_sided: bool = True) -> Graph:
     lists.refuse((spare < 0) | (spare % (1 + weighted) > 0), "a weight is missing from {}")
     cells, row_of, column_of = lists.flattened()
     arcs = np.flatnonzero((column_of >= skipped) & ((column_of - skipped) % (1 + weighted) == 0))
-    tails, heads = owners[row_of[arcs]], checks.read_nodes(lists, cells[arcs], count)
+    tails, heads = owners[row_of[arcs]], numbered.read_nodes(lists, cells[arcs], count)
     found = np.count_nonzero(tails <= heads)
     if promised not in (found, len(arcs) // 2, len(arcs)):  # writers differ, as over self-loops
         raise rows.error(
@@ -67,11 +67,11 @@ def read(file: InputFile, request: Request, one_sided: bool = True) -> Graph:
 
     once, weights = tails <= heads, None
     tails, heads = tails[once], heads[once]
-    if checks.wants_values(file, request):
+    if numbered.wants_values(file, request):
         if not weighted:
             raise rows.error(0, "the header says that the edges have no weights")
-        weights = checks.read_weights(lists, cells[arcs[once] + 1], tails, heads)
-    return checks.numbered_graph(request, count, tails, heads, weights)
+        weights = numbered.read_weights(lists, cells[arcs[once] + 1], tails, heads)
+    return numbered.numbered_graph(request, count, tails, heads, weights)
 
 
 def _check_symmetry(rows: Rows, tails: Ints, heads: Ints) -> None:
@@ -82,3 +82,6 @@ def _check_symmetry(rows: Rows, tails: Ints, heads: Ints) -> None:
         raise rows.error(
             0, f"only one of the nodes {one} and {other} lists the other; it may be truncated"
         )
+
+
+FORMAT = Format(read, [".graph", ".metis", ".chaco"], fits=fits)

@@ -1,15 +1,17 @@
 """The formats that give a node an id and perhaps a name, and an edge named attributes."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from html.entities import html5
 from itertools import repeat
 from math import inf, nan
 
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.graphs.checks import ANY_WEIGHT, DIRECTED, Request
+from distsrc.files.graphs.format import ANY_WEIGHT, DIRECTED, Request
 from distsrc.files.input_file import InputFile, shown
 from distsrc.graph.graph import Aliases, Graph
 from distsrc.graph.labels import (
@@ -21,6 +23,8 @@ from distsrc.graph.labels import (
     TextLabels,
 )
 from distsrc.native.arrays import Bools, Floats, Ints
+
+_ENTITY = re.compile(r"&(?:#([0-9]{1,7})|#[xX]([0-9a-fA-F]{1,6})|\w{1,32});")
 
 
 @dataclass
@@ -43,7 +47,7 @@ class Records:
     """Nodes and edges as a parser meets them. A place is whatever `line_of` turns into a line."""
 
     file: InputFile
-    line_of: Callable[[int], int]
+    line_of: Callable[[int], int | None]
     directed: bool = False
     nodes: Found = field(default_factory=Found)
     edges: Found = field(default_factory=Found)
@@ -113,6 +117,8 @@ def named_graph(
         chosen, others, kinds = names, ids, ("names", "ids")
     else:
         chosen, others, kinds = ids, names, ("ids", "names")
+    if "\0" in "".join([*ids, *names]):
+        raise file.error("a node's label may not hold NUL")
     labels, nodes = number_texts(chosen)
 
     uses = Counter(others)
@@ -141,3 +147,16 @@ def number_texts(texts: Sequence[str]) -> tuple[Labels, Ints]:
     if max(map(abs, values), default=0) >= 2**63:
         return ObjectLabels(values), nodes
     return IntegerLabels(np.array(values, np.int64)), nodes
+
+
+def unescaped(text: str) -> str:
+    """Text with entities such as `&#34;` spelled out."""
+    return _ENTITY.sub(_character, text) if "&" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    """Unlike `html.unescape`, this keeps control characters, and text that is no entity."""
+    code = int(entity[1] or 0) or int(entity[2] or "0", 16)
+    if 0 < code < 0xD800 or 0xDFFF < code <= 0x10FFFF:
+        return chr(code)
+    return html5.get(entity[0][1:], entity[0])

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import Request
-from distsrc.files.graphs.named import named_graph
+from distsrc.files.graphs import numbered
+from distsrc.files.graphs.format import DIRECTED, Format, Request
+from distsrc.files.graphs.named import named_graph, unescaped
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, split_rows
@@ -27,11 +27,11 @@ def read(file: InputFile, request: Request) -> Graph:
     vertices, *sections = (rows[first:end] for first, end in pairwise(bounds))
     words = rows.row(0)[1:]
     form = "'*Vertices N', or '*Vertices N FIRST_MODE'"
-    count, *first_mode = checks.read_counts(rows, words, 2 if len(words) > 1 else 1, form)
+    count, *first_mode = numbered.read_counts(rows, words, 2 if len(words) > 1 else 1, form)
     if not sections:
         raise rows.error(len(rows) - 1, "no *Edges or *Arcs follow; the file may be truncated")
 
-    weighted = checks.wants_values(file, request)
+    weighted = numbered.wants_values(file, request)
     parts, directed = [_edges(rows[:0], count, weighted)], False
     for before, section in pairwise([vertices, *sections]):
         kind, body = _kind(section), section[1:]
@@ -47,17 +47,17 @@ def read(file: InputFile, request: Request) -> Graph:
             raise section.error(0, f"unknown section {section.shown(0)}")
         directed |= kind.startswith("*arcs") and len(body) > 0
     if directed:
-        file.remark(checks.DIRECTED)
+        file.remark(DIRECTED)
 
     tails, heads, values = map(np.concatenate, zip(*parts, strict=True))
     weights, listed = values if weighted else None, vertices[1:]
     if not len(listed):
-        return checks.numbered_graph(request, count, tails, heads, weights)
+        return numbered.numbered_graph(request, count, tails, heads, weights)
     names = np.full(count, "", object)
-    names[checks.read_nodes(listed, listed.columns(0), count)] = listed.strings(listed.columns(1))
+    names[numbered.read_nodes(listed, listed.columns(0), count)] = listed.strings(listed.columns(1))
     ids = list(map(str, range(1, count + 1)))
     return named_graph(
-        file, ids, names.tolist(), tails, heads, dict.fromkeys(request.values, values)
+        file, ids, list(map(unescaped, names)), tails, heads, dict.fromkeys(request.values, values)
     )
 
 
@@ -66,20 +66,20 @@ def _kind(section: Rows) -> str:
 
 
 def _edges(rows: Rows, count: int, weighted: bool) -> tuple[Ints, Ints, Floats]:
-    tails, heads = checks.read_ends(rows, count)
+    tails, heads = numbered.read_ends(rows, count)
     weights = np.ones(len(rows))
     if weighted:  # a weight is optional, and drawing options may stand in its place
         cells = rows.columns(2)
         given = np.array(
             [not text[:1].isalpha() and text != "" for text in rows.strings(cells)], bool
         )
-        weights[given] = checks.read_weights(rows, cells[given], tails[given], heads[given])
+        weights[given] = numbered.read_weights(rows, cells[given], tails[given], heads[given])
     return tails, heads, weights
 
 
 def _lists(rows: Rows, count: int) -> tuple[Ints, Ints, Floats]:
     cells, row_of, column_of = rows.flattened()
-    nodes, listed = checks.read_nodes(rows, cells, count), column_of > 0
+    nodes, listed = numbered.read_nodes(rows, cells, count), column_of > 0
     return nodes[~listed][row_of[listed]], nodes[listed], np.ones(listed.sum())
 
 
@@ -101,5 +101,14 @@ def _matrix(
     tails, heads = np.divmod(present, width)
     heads += count - width
     if weighted:
-        return tails, heads, checks.read_weights(rows, cells[present], tails, heads)
+        return tails, heads, numbered.read_weights(rows, cells[present], tails, heads)
     return tails, heads, np.ones(len(present))
+
+
+FORMAT = Format(
+    read,
+    [".paj", ".pajek"],
+    rb"(?=.*vertices)(?:.*[\r\n])?[ \t]*\*vertices\s+\d",  # the look-ahead is quick to fail
+    synonyms=["net"],
+    loose_suffixes=[".net"],
+)

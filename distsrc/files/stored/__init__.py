@@ -12,12 +12,14 @@ from typing import TypeAlias
 import numpy as np
 
 from distsrc.errors import InputError
+from distsrc.files.graphs.format import MappedFormat
 from distsrc.files.input_file import COMPRESSIONS, FilePath
 from distsrc.files.partitions import cut_parts
 from distsrc.files.stored.labels import StoredLabels, mapped_labels, pack_index, pack_labels
 from distsrc.files.stored.pages import MAGIC, PagedFile, grouped, write_pages
 from distsrc.graph.adapters import Column, GraphLike, as_whole_graph, wanted_columns
-from distsrc.graph.graph import ATTRIBUTES, Aliases, Dropped, Graph
+from distsrc.graph.attributes import ATTRIBUTES
+from distsrc.graph.graph import Aliases, Dropped, Graph
 from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 from distsrc.native.compiled import kernel
 from distsrc.result import Record
@@ -242,3 +244,6 @@ def _place_rows(entries: Array, starts: Ints, indptr: Ints, places: Ints, placed
     for row, place in enumerate(places):
         for step in range(indptr[place + 1] - indptr[place]):
             placed[indptr[place] + step] = entries[starts[row] + step]
+
+
+FORMAT = MappedFormat(is_stored, open_stored, write_stored, [SUFFIX])

@@ -78,6 +78,18 @@ class Rows:
         """Each row's first byte."""
         return self.array[self.cells[self.starts] >> LENGTH_BITS]
 
+    def padded(self) -> Bools:
+        """Whether each row goes on past its last cell, with empty ones."""
+        lasts = self.cells[self.starts + self.widths - 1]
+        more = re.compile(rb'"? *%b' % re.escape(self.separator.encode())).match
+        ends = ((lasts >> LENGTH_BITS) + lengths_of(lasts)).tolist()
+        return np.array([bool(more(self.text, end)) for end in ends], bool) & (
+            self.separator != BLANKS
+        )
+
+    def texts(self, column: int) -> list[str]:
+        return self.strings(self.columns(column))
+
     def strings(self, cells: Ints) -> list[str]:
         starts, text = cells >> LENGTH_BITS, self.text
         spans = zip(starts.tolist(), (starts + lengths_of(cells)).tolist(), strict=True)

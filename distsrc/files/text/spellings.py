@@ -1,6 +1,7 @@
-"""Labels that look the same to a person, though a program has spelled them differently."""
+"""Labels that may not be what they seem: codes for no node, and one name spelled in two ways."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
@@ -8,9 +9,19 @@ from unicodedata import normalize
 
 import numpy as np
 
-from distsrc.graph.labels import MISSING, TextLabels
+from distsrc.graph.labels import MISSING, PLAIN_INTEGER, IntegerLabels, Labels, TextLabels
+from distsrc.native.arrays import Ints
+
+WORDS = (
+    *("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"),
+    *("None", "none", "NONE", "Unknown", "unknown", "UNKNOWN", "Missing", "missing"),
+    *("?", ".", "-", "--", "–", "—"),
+)
+CODES = (*WORDS, "-1", "-1.0", "-9", "-99", "-999", "-9999")
 
 _SAVETXT = re.compile(r"-?\d\.\d{18}e\+(0\d|1[0-4])")  # how NumPy saves any number
+_FLOAT = re.compile(r"-?(?:0|[1-9]\d{0,14})\.0+|-?\d(?:\.\d+)?e\+(?:0\d|1[0-4])|\dE\+0[5-9]")
+_ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")  # how a spreadsheet saves a long id
 RESPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda text: normalize("NFC", text).replace("\xa0", " "),
     partial(normalize, "NFD"),  # an accent may be part of its letter, or follow it
@@ -23,31 +34,105 @@ MAX_TYPED = 20_000  # labels; more than this were not typed by hand, with slips 
 _ODD_BYTES = rb"\xc2\xa0", rb"\xcc", rb"\.0"  # a no-break space, a loose accent, a needless point
 
 
-def doubts_about(labels: TextLabels) -> list[str]:
-    """Remarks on labels that are kept as written, though they look like slips."""
-    doubts = []
-    if twins := _find_twins(labels):
-        doubts.append("{!a} and {!a} look alike, but are two nodes".format(*twins))
+def has_digit(text: str) -> bool:
+    return any(map(str.isdecimal, text))
+
+
+def stem(text: str) -> str:
+    """What numbered labels have in common: `case0` for `case17`."""
+    return re.sub(r"\d+", "0", text)
+
+
+def shape(text: str) -> str:
+    """`Aaa-00` for `Bob-17`."""
+    return "".join(
+        "A" if mark.isupper() else "a" if mark.isalpha() else "0" if mark.isdecimal() else mark
+        for mark in text
+    )
+
+
+def is_doubtful(labels: Labels) -> bool:
+    """Whether a reader might take some label for a code or a slip."""
+    checks = codes_among, strays_among, whole_numbers
+    return any(check(labels) for check in checks) or bool(find_slip(labels, case_twins(labels)))
+
+
+def codes_among(labels: Labels) -> list[str]:
+    """The labels that often mean no node. A negative number among others is no code."""
+    codes = []
+    for code, node in zip(CODES, labels.find(CODES).tolist(), strict=True):
+        if node != MISSING:
+            near = labels.take(np.arange(max(node - 1, 0), min(node + 2, len(labels))))
+            if code in WORDS or all(text in CODES or text[0] != "-" for text in map(str, near)):
+                codes.append(code)
+    if isinstance(labels, IntegerLabels) and len(labels) > 4:
+        before, last = labels.values[-2:].tolist()
+        if re.fullmatch("9{3,}", str(last)) and last > 5 * before:
+            codes.append(str(last))
+    return codes
+
+
+def strays_among(labels: Labels) -> list[str]:
+    """The one or two labels that are no whole numbers, where all the others are."""
+    if not isinstance(labels, TextLabels) or len(labels) < 6:
+        return []
     letters = labels.text - ord("0") > 9
-    if len(labels) >= 10 and 0 < np.count_nonzero(letters) < 20:
-        strays = np.unique(np.searchsorted(labels.offsets, np.flatnonzero(letters), "right") - 1)
-        if len(strays) <= 2:
-            listed = " and ".join(map(repr, labels.take(strays)))
-            doubts.append(f"every label is a number but {listed}, which counts as a node too")
-    return doubts
+    if np.count_nonzero(letters) > 100:
+        return []
+    texts = labels.take(np.unique(_owners(labels, np.flatnonzero(letters))))
+    strays = [text for text in texts if not PLAIN_INTEGER.fullmatch(text)]
+    return strays if len(strays) <= 2 else []
 
 
-def _find_twins(labels: TextLabels) -> tuple[str, str] | None:
-    """Two labels that are probably meant to be one node."""
-    found = (islice(re.finditer(odd, labels.text.data), MAX_SUSPECTS) for odd in _ODD_BYTES)
-    places = [match.start() for matches in found for match in matches]
-    for text in labels.take(np.searchsorted(labels.offsets, places, "right") - 1):
-        for other in (respell(text) for respell in RESPELLINGS):
-            if other != text and labels.find([other])[0] != MISSING:
-                return text, other
+def whole_numbers(labels: Labels) -> list[str]:
+    """The labels as integers, if all are, though only some are spelled like `2.0` or `1e+05`."""
+    if not isinstance(labels, TextLabels) or _as_whole(labels[0]) is None:
+        return []
+    points = np.count_nonzero(labels.text == ord("."))
+    if points in (0, len(labels)) and ord("+") not in labels.text:
+        return []
+    if None in map(_as_whole, labels.take(np.arange(0, len(labels), 1 + len(labels) // 100))):
+        return []
+    numbers = [number for number in map(_as_whole, labels) if number]
+    return numbers if len(numbers) == len(labels) else []
+
+
+def find_slip(labels: Labels, twins: tuple[str, str] | None) -> tuple[str, str] | None:
+    """A label that is most likely not as it was meant, and why. `twins` are its `case_twins`."""
+    if not isinstance(labels, TextLabels):
+        return None
+    if b"E+" in (text := labels.text.tobytes()) and (rounded := _ROUNDED.search(text)):
+        label = labels[_owners(labels, [rounded.start()])[0]]
+        return label, f"{label!a} looks like a long id that a spreadsheet has rounded"
+    found = (islice(re.finditer(odd, text), MAX_SUSPECTS) for odd in _ODD_BYTES)
+    for label in labels.take(_owners(labels, [at.start() for places in found for at in places])):
+        for other in (respell(label) for respell in RESPELLINGS):
+            if other != label and labels.find([other])[0] != MISSING:
+                return label, f"{label!a} and {other!a} look like one node"
+    if twins:
+        stems = Counter(map(stem, labels))
+        label, other = sorted(twins, key=lambda twin: stems[stem(twin)])
+        if 4 * stems[stem(label)] <= stems[stem(other)]:  # as for p7, among P1 to P9
+            return label, f"{label!a} and {other!a} look like one node"
+    return None
+
+
+def case_twins(labels: Labels) -> tuple[str, str] | None:
+    """Two labels that differ only in case, or by a full stop."""
     seen: dict[str, str] = {}
-    for text in labels if len(labels) <= MAX_TYPED else ():
+    for text in labels if isinstance(labels, TextLabels) and len(labels) <= MAX_TYPED else ():
         other = seen.setdefault(normalize("NFKC", text).casefold().rstrip("."), text)
         if other != text:
             return other, text
     return None
+
+
+def _as_whole(text: str) -> str | None:
+    if _FLOAT.fullmatch(text):
+        return str(int(float(text))) if float(text).is_integer() else None
+    return text if PLAIN_INTEGER.fullmatch(text) else None
+
+
+def _owners(labels: TextLabels, places: Ints | list[int]) -> Ints:
+    """The labels that hold some bytes of their text."""
+    return np.searchsorted(labels.offsets, places, "right") - 1

@@ -3,6 +3,7 @@ import csv
 import pytest
 
 from distsrc import InputError, read_graph
+from distsrc.files.graphs import FORMATS, write_graph
 
 MTX = "%%MatrixMarket matrix "
 GRAPHML = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{}</graphml>'
@@ -21,6 +22,10 @@ SAMPLES = {
     "gml": (
         'Creator "[x]"\n# note\ngraph[node[id 1 graphics[id 9]]node[id 2]node[id 3]node[id 4]\n'
         "edge[source 1 target 2 value 5]edge[target 2 source 3 value 1.0]]"
+    ),
+    "json": (
+        '{"nodes": [{"name": 1}, {"name": 2}, {"name": 3}, {"name": 4}], "links": '
+        '[{"source": 0, "target": 1, "value": 5}, {"source": 1, "target": 2, "value": 1}]}'
     ),
     "graphml": GRAPHML.format(
         '<key id="d" for="edge" attr.name="weight"><default>1</default></key><graph>'
@@ -55,6 +60,9 @@ def test_each_format_is_known_by_its_contents(save, edges_of, name, line_end):
         ("a.net", "1 2\n2 3\n", 3, {(1, 2), (2, 3)}),
         ("a.gr", "p tw 3 1\n1 3\n", 3, {(1, 3)}),
         ("a.col", "p edge 3 1\ne 1 3\n", 3, {(1, 3)}),
+        ("a.col", "p edge 3 4\ne 1 3\ne 2 3\n", 3, {(1, 3), (2, 3)}),
+        ("a.net", '*Vertices 2\n1 "&#34;A&#34;"\n2 "R&D"\n*Edges\n1 2\n', 2, {('"A"', "R&D")}),
+        ("a.adjlist", "# note\n1 2 3\n2\n4\n", 4, {(1, 2), (1, 3)}),
         ("a.mtx", "3 3 1\n1 3\n", 3, {(1, 3)}),
         ("a.mtx", MTX + "coordinate complex hermitian\n3 3 2\n2 1 0 1\n3 1 0 0\n", 3, {(1, 2)}),
         ("a.graph", "4 1\n\n3\n2", 4, {(2, 3)}),
@@ -68,6 +76,26 @@ def test_each_format_is_known_by_its_contents(save, edges_of, name, line_end):
 def test_corners(save, edges_of, name, text, nodes, edges):
     graph = read_graph(save(text, name))
     assert (graph.node_count, set(edges_of(graph))) == (nodes, edges)
+
+
+def test_a_new_format_is_one_file_and_one_line(save, tmp_path, monkeypatch):
+    module = """if True:
+        from distsrc import Graph
+        from distsrc.files.graphs.format import Format
+
+        def read(file, request):
+            count = int(file.text.split()[1])
+            return Graph.from_edges(range(count - 1), range(1, count), count)
+
+        def write(graph, suffix):
+            yield b"path %d" % graph.node_count
+
+        FORMAT = Format(read, [".path"], rb"path [0-9]", write)
+    """
+    monkeypatch.syspath_prepend(save(module, "path_format.py").parent)
+    monkeypatch.setitem(FORMATS, "path", "path_format:FORMAT")
+    write_graph(read_graph(save("PATH 5")), tmp_path / "copy.path")
+    assert (tmp_path / "copy.path").read_text() == "path 5"
 
 
 def test_format_overrides_the_guess(save):
@@ -160,6 +188,10 @@ def test_gexf_attributes_can_be_weights(save, edges_of):
         ("a", GRAPHML.format("<graph/><graph/>"), "a second graph"),
         ("a.gml", "<!DOCTYPE html>\n<html>", "a web page"),
         ("a.gml", "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        ("a", '{"nodes": [\n{"id"', "line 2: the JSON is damaged"),
+        ("a", '{"nodes": [{"id": "a"}], "links": [{"source": 0, "target": 1}]}', "no node's id"),
+        ("a", '{"nodes": [{"id": "a\\u0000"}], "links": []}', "may not hold NUL"),
+        ("a.adjlist", "1 1\n2 {'weight': 3}\n", "attributes too"),
         ("a.sif", "a pp b\n", ".sif is not a format that is read"),
     ],
 )

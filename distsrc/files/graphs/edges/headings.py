@@ -8,6 +8,10 @@ Ends = tuple[int, int]
 
 WEIGHT_WORDS = {"weight", "value", "length", "distance", "cost", "delay", "time", "count"}
 NO_NODES = WEIGHT_WORDS | {"", "index", "row", "edge", "edgeid", "t", "timestamp", "date"}
+INFECTORS = "infector infectedby sourcecase"
+DATE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?([/.-])\w{1,3}\1\d{4}\b|\d\d?/\d\d?/\d\d\b|\d\d?:\d\d(:\d\d)?$"
+)
 
 _SURE = (
     "source/target src/dst src/dest src/tgt src/trg from/to source/destination source/dest "
@@ -15,7 +19,14 @@ _SURE = (
 )
 _LIKELY = (
     "u/v i/j tail/head parent/child upstream/downstream follower/followee ego/alter "
-    "infector/infectee node/neighbor node/neighbour person/friend user/friend"
+    "infector/infectee node/neighbor node/neighbour person/friend user/friend "
+) + " ".join(
+    f"{infector}/{case}" for infector in INFECTORS.split() for case in ("case", "patient", "id")
+)
+_HEADING_WORDS = re.compile(
+    r"(?:who|whom|name|id|label|node|vertex|person|people|user|item|member|case|index|patient|contact"
+    r"|infect(?:or|ee|ed)|exposed|by|source|target|from|to|city|place|site|near|other|partner"
+    r"|first|second|primary|secondary|left|right|column|col|var|\d)+"
 )
 _FILLER = re.compile(r"node|vertex|ids?$|^id|name$|label$")
 _MEASURE = re.compile(r"\b(time|date|day|year|x|y|lat|lon|lng|port|weight|value)\b")
@@ -28,7 +39,7 @@ def sure_ends(header: list[str]) -> set[Ends]:
 
 def likely_ends(header: list[str]) -> set[Ends]:
     """Columns like `u,v` or `user1,user2`, which could also be an edge between such labels."""
-    first = _named(header[:2], "start/end")  # further right, these are usually times
+    first = _named(header[:2], "start/end case/contact")  # further right, these mean other things
     return _named(header, _LIKELY) | _paired(header) | first
 
 
@@ -36,6 +47,18 @@ def telling_ends(header: list[str]) -> Ends | None:
     """The pair of columns that a header points to, if it points to just one."""
     pairs = sure_ends(header) or likely_ends(header)
     return pairs.pop() if len(pairs) == 1 else None
+
+
+def is_worded(cell: str) -> bool:
+    """Whether a cell is made of words that head columns of nodes, as `Contact name` is."""
+    return bool(_HEADING_WORDS.fullmatch(plain_heading(cell[:40])))
+
+
+def infector_side(header: list[str], ends: Ends) -> int | None:
+    """Which of the ends, if either, says who infected each case of a line list."""
+    names = [_FILLER.sub("", plain_heading(header[end])) for end in ends if end < len(header)]
+    sides = [side for side, name in enumerate(names) if name in INFECTORS.split()]
+    return sides[0] if len(sides) == 1 and "infectee" not in names else None
 
 
 def place_of(header: list[str], name: str) -> int | None:

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distsrc.files.graphs.checks import Request
+from distsrc.files.graphs.edges import konect
 from distsrc.files.graphs.edges.headings import (
+    DATE,
     NO_NODES,
     WEIGHT_WORDS,
+    is_worded,
     likely_ends,
     place_of,
     sure_ends,
     telling_ends,
 )
+from distsrc.files.graphs.format import Request
 from distsrc.files.input_file import HEAD, InputFile, shown
 from distsrc.files.text.decimals import is_number
 from distsrc.files.text.rows import (
@@ -27,6 +30,7 @@ from distsrc.files.text.rows import (
     samples_of,
 )
 from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS
+from distsrc.files.text.spellings import CODES, has_digit, stem
 
 _NUMBER = r"[-+]?[\d.]++(?:e[-+]?\d++)?"
 _BLANK_LINE = re.compile(  # a line that blanks separate, though another separator occurs in it
@@ -42,12 +46,14 @@ _BLANK_LINE = re.compile(  # a line that blanks separate, though another separat
 _LEADING_COMMENTS = re.compile(rb"(?:[ \t]*+(?:[#%][^\r\n]*+)?(?:\r\n?|\n|\Z))*+")
 _ARROWS = {"-", "--", "->", "-->", "<->", "=>", "→"}
 _CLINGING = re.compile(r"[(\[{][^)\]}]*|.*[:;,]")
-_KONECT = re.compile(rb"% *(sym|asym|bip)\b")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`ends` are column numbers from 0. The edges start on the line `first_line`."""
+    """`ends` are column numbers from 0. The edges start on the line `first_line`.
+
+    `doubtful` says that the first of them could be a header instead.
+    """
 
     separator: str
     start: int
@@ -55,6 +61,7 @@ class Layout:
     header: list[str]
     ends: tuple[int, int]
     konect: bytes | None
+    doubtful: bool = False
 
 
 def find_layout(file: InputFile, request: Request) -> Layout:
@@ -62,14 +69,14 @@ def find_layout(file: InputFile, request: Request) -> Layout:
     start = _LEADING_COMMENTS.match(file.text).end()  # type: ignore[union-attr]
     samples = samples_of(file, start, ALL_COMMENTS)
     wanted = [name for name in columns if not name.isdecimal()]
-    likeliest = _likeliest(samples, start)
+    likeliest, doubtful = likeliest_sample(samples, start), False
     for sample in (*samples[:-1], likeliest):  # blanks alone would find "from" and "to" in prose
         if (row := _sure_header(sample, wanted)) is not None:
             break
     else:
         if not len(sample):
             return Layout(sample.separator, start, 1, [], (0, 1), None)
-        row = _likely_header(sample, columns, valued)
+        row, doubtful = _likely_header(sample, columns, valued)
 
     if row is None:
         header, body = _commented_header(file.text[:start], sample), sample
@@ -79,16 +86,16 @@ def find_layout(file: InputFile, request: Request) -> Layout:
         first_line = int(sample.lines[row]) + 1
         if row:
             file.remark(f"skipped the lines above the header on line {first_line - 1}")
-    konect = (match := _KONECT.match(file.text)) and match[1]
+    kind = (banner := konect.BANNER.match(file.text)) and banner[1]
     if columns:
         tail, head = (find_column(file, header, column) for column in columns)
         if tail == head:
             raise file.error(f"--columns names the column {columns[0]!r} twice")
     else:
-        tail, head = (0, 1) if konect else _ends(header, body, sample[row or 0 :], valued)
+        tail, head = (0, 1) if kind else _ends(header, body, sample[row or 0 :], valued)
         if not header:
             _check_punctuation(body, (tail, head))
-    return Layout(sample.separator, start, first_line, header, (tail, head), konect)
+    return Layout(sample.separator, start, first_line, header, (tail, head), kind, doubtful)
 
 
 def find_column(file: InputFile, header: list[str], column: str) -> int:
@@ -115,8 +122,8 @@ def _sure_header(sample: Rows, wanted: list[str]) -> int | None:
     return None
 
 
-def _likeliest(samples: list[Rows], start: int) -> Rows:
-    """The sample whose separator splits the most rows, if that is at least half of them."""
+def likeliest_sample(samples: list[Rows], start: int = 0, least: float = 0.5) -> Rows:
+    """The sample whose separator splits the most rows, if that share of them is `least` or more."""
     *marked, last = samples
     file = last.file
     if file.suffix not in (".csv", ".tsv"):
@@ -128,59 +135,69 @@ def _likeliest(samples: list[Rows], start: int) -> Rows:
             return last
 
     def share(sample: Rows) -> float:
-        firsts = sample.strings(sample.columns(0))
+        firsts = sample.texts(0)
         whole = [not first.endswith((",", ";")) for first in firsts]  # as in "a,<tab>b"
         return float(np.mean((sample.widths > 1) & whole)) if whole else 0
 
     best = max(marked, key=share, default=last)
-    return best if share(best) >= 0.5 else last
+    return best if share(best) >= least else last
 
 
-def _likely_header(sample: Rows, columns: Sequence[str], valued: list[str]) -> int | None:
-    """The first row of several cells, if it is more like headings than like the rows below."""
+def _likely_header(
+    sample: Rows, columns: Sequence[str], valued: list[str]
+) -> tuple[int | None, bool]:
+    """The first row of several cells, if it is like headings; and if not, whether it could be."""
     row = int((sample.widths > 1).argmax())
     cells, below = sample.row(row)[:MAX_COLUMNS], sample[row + 1 :]
-    places = [int(column[:20]) - 1 for column in columns if column.isdecimal()] or range(len(cells))
-    names = [cell for place, cell in enumerate(cells) if cell and place in places][:2]
-    if not len(below) or len(names) < 2:
-        return None
-    texts = [set(below.strings(below.columns(place))) - {""} for place in range(len(cells))]
+    chosen = [int(column[:20]) - 1 for column in columns if column.isdecimal()] or range(len(cells))
+    places = [place for place, cell in enumerate(cells) if cell and place in chosen][:2]
+    if not len(below) or len(places) < 2:
+        return None, False
+    names = [cells[place] for place in places]
+    texts = [set(below.texts(place)) - {"", *CODES} for place in range(len(cells))]
+    labels = texts[places[0]] | texts[places[1]]
     if any(map(is_number, names)):
-        if names != ["0", "1"] or any(
-            map(is_number, texts[0] | texts[1])
-        ):  # as pandas numbers them
-            return None
-        return _guessed(sample, row, is_header=True)
+        numbered = names == ["0", "1"] and not any(map(is_number, labels))  # as pandas does it
+        return _guessed(sample, row, is_header=True) if numbered else None, False
+    if any(name in CODES for name in names):
+        return None, False
 
     over_numbers = {
         plain_heading(cell)
         for cell, column in zip(cells, texts, strict=True)
-        if cell and column and not is_number(cell) and all(map(is_number, column))
+        if cell and column and not _is_measure(cell) and all(map(_is_measure, column))
     }
+    has_value = any(place_of(cells, name) is not None for name in valued)
+    if (has_value and not has_dictionaries(sample)) or over_numbers & WEIGHT_WORDS:
+        return row, False
+    elsewhere = set[str]().union(*texts) - labels  # as `patient` may be a role, in a third column
+    if any(_recurs(sample, row, name) for name in names if name not in elsewhere):
+        return None, False
     known = likely_ends(cells)
-    named_weight = not has_dictionaries(sample) and any(
-        place_of(cells, name) is not None for name in valued
-    )
-    if named_weight or over_numbers & WEIGHT_WORDS:
-        return row
-    if any(_recurs(sample, row, name) for name in names):
-        return None
-    stems = {_stem(cell) for column in texts for cell in column}
     if over_numbers and known:
-        return row
-    if not over_numbers and not stems.isdisjoint(map(_stem, names)):
-        return None
-    return _guessed(sample, row, is_header=bool(over_numbers or known))
+        return row, False
+    if not over_numbers and not set(map(stem, labels)).isdisjoint(map(stem, names)):
+        return None, False
+    over_ids = all(map(has_digit, labels)) and not any(map(has_digit, names))
+    worded = all(map(is_worded, names)) and not any(map(is_worded, labels))
+    lettered = max(map(len, names)) == 1 < min(map(len, labels), default=0)
+    if over_numbers or known or over_ids or worded or lettered:
+        return _guessed(sample, row, is_header=True), False
+    all_alike = len(set(map(len, labels | set(names)))) == 1  # as letters and codes are
+    has_data = any(
+        _is_measure(cell) or cell in column for cell, column in zip(cells, texts, strict=True)
+    )
+    return _guessed(sample, row, is_header=False), not (all_alike or has_data or columns)
+
+
+def _is_measure(cell: str) -> bool:
+    return is_number(cell) or bool(DATE.match(cell))
 
 
 def _guessed(sample: Rows, row: int, is_header: bool) -> int | None:
     meaning = "a header" if is_header else "an edge (if it is a header, name its --columns)"
     sample.file.remark(f"line {sample.lines[row]}, {sample.shown(row)}, was read as {meaning}")
     return row if is_header else None
-
-
-def _stem(label: str) -> str:
-    return re.sub(r"\d+", "0", label)
 
 
 def _recurs(sample: Rows, row: int, label: str) -> bool:
@@ -220,7 +237,7 @@ def _ends(header: list[str], body: Rows, top: Rows, valued: list[str]) -> tuple[
         return ends
     elif has_dictionaries(body):
         return 0, 1
-    elif filled == [0, 1, 2] and set(body.strings(body.columns(1))) <= _ARROWS:
+    elif filled == [0, 1, 2] and set(body.texts(1)) <= _ARROWS:
         return 0, 2
     elif len(filled) <= 3:
         no_nodes = NO_NODES | set(map(plain_heading, valued))
@@ -231,17 +248,18 @@ def _ends(header: list[str], body: Rows, top: Rows, valued: list[str]) -> tuple[
         return tail, head
     else:
         problem = f"there are {width} columns and no header such as 'source,target'"
+    lists = ", or read an adjacency list with --format adjlist" * bool(body.widths.min() < width)
     raise top.error(
         0,
         f"{problem}, so say which two hold an edge's ends with --columns A,B (names, or numbers "
-        f"from 1); the first row is {top.shown(0)}",
+        f"from 1){lists}; the first row is {top.shown(0)}",
     )
 
 
 def _check_punctuation(body: Rows, ends: tuple[int, int]) -> None:
     """Refuse another syntax, such as `(1, 2)` or `1: 2`, whose marks would end up in labels."""
     for end in ends:
-        if len(body) and all(map(_CLINGING.fullmatch, body.strings(body.columns(end)))):
+        if len(body) and all(map(_CLINGING.fullmatch, body.texts(end))):
             raise body.error(
                 0,
                 f"{body.shown(0)} is not a plain row of a table; remove the punctuation round "

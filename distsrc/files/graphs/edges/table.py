@@ -1,12 +1,15 @@
 """Edge tables: a row for each edge, as SNAP, KONECT, NetworkX and spreadsheets write them."""
 
 import re
+from shlex import quote
 
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.graphs import checks
-from distsrc.files.graphs.checks import ANY_WEIGHT, Request
+from distsrc.files.graphs import numbered
+from distsrc.files.graphs.edges import konect
+from distsrc.files.graphs.edges.columns import check_ends
+from distsrc.files.graphs.edges.endpoints import read_ends
 from distsrc.files.graphs.edges.headings import place_of
 from distsrc.files.graphs.edges.layout import (
     Layout,
@@ -14,19 +17,16 @@ from distsrc.files.graphs.edges.layout import (
     find_layout,
     has_dictionaries,
 )
-from distsrc.files.graphs.named import number_texts
+from distsrc.files.graphs.edges.writer import ISOLATED, write
+from distsrc.files.graphs.format import ANY_WEIGHT, DIRECTED, Format, Request
 from distsrc.files.input_file import InputFile, shown
 from distsrc.files.text.decimals import is_number, read_numbers
-from distsrc.files.text.numbering import number_cells
 from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, Rows, lengths_of, split_rows
 from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS, SPACED_COMMENTS
-from distsrc.files.text.spellings import doubts_about
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import IntegerLabels, Labels, TextLabels
+from distsrc.graph.labels import IntegerLabels
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
-
-ISOLATED = b"# Isolated:"  # our own comment, which lists nodes that other readers pass over
 
 _PROMISE = re.compile(rb"# *Nodes: *\d+,? +Edges: *(\d{1,18})\b|\n% *(\d{1,18}) +\d+ +\d+\s")
 _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
@@ -35,6 +35,8 @@ _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
 def read(file: InputFile, request: Request) -> Graph:
     layout, columns = find_layout(file, request), request.columns
     rows = _edge_rows(file, layout)
+    if not layout.header:
+        rows = _without_counts(rows, insisted=bool(columns))
     comments = file.text[: layout.start]
     isolated = _isolated_nodes(file, comments)
     _check_promise(rows, comments)
@@ -44,23 +46,45 @@ def read(file: InputFile, request: Request) -> Graph:
         raise file.error("there are no edges in the file")
     if not columns or not all(column.isdecimal() for column in columns):
         _check_widths(rows, layout)
+    places = _value_columns(rows, layout, request)
+    if not (columns or layout.konect or has_dictionaries(rows)):
+        check_ends(rows, layout.header, layout.ends, set(places.values()))
 
-    places = " and ".join(str(end + 1) for end in layout.ends)
-    cause = f"expected an edge's two nodes in columns {places}, not {{}}"
-    labels, ends = number_cells(rows, rows.filled(*layout.ends, cause=cause))
-    if isinstance(labels, TextLabels):
-        file.remarks += doubts_about(labels)
+    rows, labels, ends = read_ends(rows, layout, request.missing)
+    if layout.doubtful:
+        _check_first_edge(rows, ends)
     if layout.konect == b"bip":
-        labels, ends = _two_sided(file, labels, ends)
+        labels, ends = konect.two_sided(file, labels, ends)
     elif layout.konect == b"asym" or comments.startswith(b"# Directed graph"):
-        file.remark(checks.DIRECTED)
+        file.remark(DIRECTED)
     if len(isolated) and isinstance(labels, IntegerLabels):
         every = np.union1d(labels.values, isolated)
         labels, ends = IntegerLabels(every), np.searchsorted(every, labels.values)[ends]
     tails, heads = ends[0::2], ends[1::2]
-    values = _values(rows, layout, request, tails, heads)
+    if layout.ends == (0, 1) and (remain := konect.surviving(rows, tails, heads)) is not None:
+        if request.values:
+            raise file.error("the third column adds and removes edges, so there are no weights")
+        return Graph.from_edges(tails[remain], heads[remain], labels)
+    values = {
+        option: numbered.read_weight_column(rows, places[option], tails, heads)
+        if option in places
+        else _dictionary_weights(rows, name, tails, heads)
+        for option, name in request.values.items()
+    }
     del rows  # most of the memory, which the graph can now have
     return Graph.from_edges(tails, heads, labels, values=values)
+
+
+def _check_first_edge(rows: Rows, ends: Ints) -> None:
+    """A header that is taken for an edge touches no other edge, which few edges do."""
+    apart = (np.bincount(ends) == 1)[ends].reshape(-1, 2).all(axis=1)
+    if len(rows) > 2 and apart[0] and apart.sum() <= 1 + len(rows) // 100:
+        names = quote(",".join(rows.row(0)[:2]))
+        raise rows.error(
+            0,
+            f"{rows.shown(0)} could be a header or an edge; add --columns {names} for a header, "
+            "or --columns 1,2 for an edge",
+        )
 
 
 def _edge_rows(file: InputFile, layout: Layout) -> Rows:
@@ -80,9 +104,7 @@ def _edge_rows(file: InputFile, layout: Layout) -> Rows:
             )
             if is_csv:
                 rows = rows[(rows.widths > 1) | ~np.isin(rows.initials(), list(b"#%"))]
-    if layout.header:
-        return _without_repeated_headers(rows, layout)
-    return _without_counts(rows)
+    return _without_repeated_headers(rows, layout) if layout.header else rows
 
 
 def _without_repeated_headers(rows: Rows, layout: Layout) -> Rows:
@@ -101,7 +123,7 @@ def _without_repeated_headers(rows: Rows, layout: Layout) -> Rows:
     return rows[np.delete(np.arange(len(rows)), repeats)]
 
 
-def _without_counts(rows: Rows) -> Rows:
+def _without_counts(rows: Rows, insisted: bool) -> Rows:
     """Many lists start with the line `NODES EDGES` or `NODES NODES EDGES`."""
     if len(rows) < 3 or rows.widths[0] > 3 or (words := rows.row(0))[-1] != str(len(rows) - 1):
         return rows
@@ -112,6 +134,13 @@ def _without_counts(rows: Rows) -> Rows:
     if len(words) == 3 or ends[1] > ends[0] + 1 > 5:
         rows.file.remark(f"{line} was read as the counts of nodes and edges")
         return rows[1:]
+    falling = (np.diff(ends[0::2]) <= 0).all() and ends[2] >= ends[0] - 1  # sorted from the top
+    if not (insisted or falling) and ends[0] == len(np.unique(ends[2:])) > 4:
+        raise rows.error(
+            0,
+            f"{rows.shown(0)} could count the nodes and edges; if it does, remove it or start it "
+            "with #, and if it is an edge, add --columns 1,2",
+        )
     rows.file.remark(f"{line} was read as an edge, though it could count the nodes and edges")
     return rows
 
@@ -143,7 +172,7 @@ def _check_widths(rows: Rows, layout: Layout) -> None:
     mark = "a space" if rows.separator == BLANKS else repr(rows.separator)
     cause = (
         f"the row {{}} has more cells than others; quote a label that holds {mark}, "
-        "or give --columns by number"
+        "give --columns by number, or read an adjacency list with --format adjlist"
     )
     rows.refuse(rows.widths > (len(layout.header) or layout.ends[1] + 2), cause)
     if not layout.header and rows.widths.min() < widest:
@@ -151,16 +180,15 @@ def _check_widths(rows: Rows, layout: Layout) -> None:
         try:  # a weight that only some rows have is harmless
             read_numbers(wider, wider.columns(widest - 1), "weight")
         except InputError:
-            extras = wider.strings(wider.columns(widest - 1))
+            extras = wider.texts(widest - 1)
             wider.refuse(~np.array(list(map(is_number, extras))), cause)
 
 
-def _values(
-    rows: Rows, layout: Layout, request: Request, tails: Ints, heads: Ints
-) -> dict[str, Floats]:
+def _value_columns(rows: Rows, layout: Layout, request: Request) -> dict[str, int]:
+    """The column of each option's values, unless the edges have dictionaries instead."""
     file, header, wanted = rows.file, layout.header, request.values
     if has_dictionaries(rows):
-        return {key: _dictionary_weights(rows, wanted[key], tails, heads) for key in wanted}
+        return {}
     width = min(rows.widths.max(), MAX_COLUMNS)
     spare = [place for place in range(min(layout.ends), width) if place not in layout.ends]
     if not wanted and len(spare) == 1 and max(layout.ends) < spare[0]:
@@ -168,7 +196,7 @@ def _values(
         which = "the third column" if spare == [2] else f"column {spare[0] + 1}"
         sample = f" ({shown(first[0])}{'' if header else ', ...'})" if first else ""
         file.remark(f"{which}{sample} is unused without --weight")
-    values = {}
+    places = {}
     for option, name in wanted.items():
         unnamed = name.casefold() in (option, ANY_WEIGHT) and place_of(header, name) is None
         if unnamed and not spare:
@@ -177,8 +205,8 @@ def _values(
             column = spare[0]
         elif (column := find_column(file, header, name)) in layout.ends:
             raise file.error(f"the column {name!r} holds nodes, so it cannot be the {option}")
-        values[option] = checks.read_weight_column(rows, column, tails, heads)
-    return values
+        places[option] = column
+    return places
 
 
 def _dictionary_weights(rows: Rows, weight: str, tails: Ints, heads: Ints) -> Floats:
@@ -189,14 +217,13 @@ def _dictionary_weights(rows: Rows, weight: str, tails: Ints, heads: Ints) -> Fl
     owners = np.searchsorted(rows.columns(0), found) - 1
     cells[owners[owners >= 0]] = found[owners >= 0]
     rows.refuse((cells == 0) & (tails != heads), f"the edge {{}} has no {weight!r}")
-    return checks.read_weights(rows, cells, tails, heads)
+    return numbered.read_weights(rows, cells, tails, heads)
 
 
-def _two_sided(file: InputFile, labels: Labels, ends: Ints) -> tuple[Labels, Ints]:
-    """KONECT numbers each side of a bipartite graph from 1, so one number names two nodes."""
-    file.remark("the graph is bipartite, so its sides are labelled L1, L2... and R1, R2...")
-    used, ends = np.unique(ends + np.tile([0, len(labels)], len(ends) // 2), return_inverse=True)
-    sides, nodes = np.divmod(used, len(labels))
-    names = map("{}{}".format, np.where(sides, "R", "L").tolist(), labels.take(nodes))
-    labels, nodes = number_texts(list(names))
-    return labels, nodes[ends]
+FORMAT = Format(
+    read,
+    [".csv", ".tsv"],
+    write=write,
+    synonyms=["edgelist", "edge-list", "csv", "tsv", "xlsx", "snap", "konect"],
+    has_columns=True,
+)

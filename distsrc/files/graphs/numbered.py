@@ -1,10 +1,8 @@
 """What the formats that number their nodes from 1 have in common, and the rules for weights."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
-
 import numpy as np
 
+from distsrc.files.graphs.format import ANY_WEIGHT, Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, lengths_of
@@ -13,20 +11,7 @@ from distsrc.graph.labels import IntegerLabels
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
 
-ANY_WEIGHT = "weight"  # also finds the one weight of a format that does not name it
 MAX_UNLISTED_NODES = 10_000_000
-DIRECTED = "edge directions were dropped"
-
-
-class Request(NamedTuple):
-    """What the user asks of a reader.
-
-    `values` names the column of each edge attribute by its option, as in `{"weight": "km"}`.
-    """
-
-    values: Mapping[str, str] = {}
-    columns: Sequence[str] = ()
-    missing: str | None = None
 
 
 def read_counts(rows: Rows, words: list[str], size: int, form: str) -> list[int]:

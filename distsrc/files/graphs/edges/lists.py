@@ -1,0 +1,29 @@
+"""Adjacency lists: a row for each node, which its neighbours follow."""
+
+from distsrc.files.graphs.edges.endpoints import read_labels
+from distsrc.files.graphs.edges.layout import likeliest_sample
+from distsrc.files.graphs.format import Format, Request
+from distsrc.files.input_file import InputFile
+from distsrc.files.text.rows import samples_of, split_rows
+from distsrc.files.text.scanning import ALL_COMMENTS
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import MISSING
+
+
+def read(file: InputFile, request: Request) -> Graph:
+    if request.values:
+        raise file.error(f"an adjacency list has no {next(iter(request.values))}s")
+    sample = likeliest_sample(samples_of(file, comments=ALL_COMMENTS), least=0.01)
+    rows = split_rows(file, sample.separator, comments=ALL_COMMENTS)
+    if not len(rows):
+        raise file.error("there are no nodes in the file")
+    if any(text.startswith("{") for text in sample.texts(1) + sample.texts(2)):
+        raise file.error("an adjacency list has only labels, but this file has attributes too")
+    cells, row_of, column_of = rows.flattened()
+    labels, nodes = read_labels(rows, cells, request.missing)
+    tails, heads = nodes[column_of == 0][row_of], nodes
+    edges = (column_of > 0) & (tails != MISSING) & (heads != MISSING)
+    return Graph.from_edges(tails[edges], heads[edges], labels)
+
+
+FORMAT = Format(read, [".adjlist"])
