@@ -133,12 +133,6 @@ class Graph:
         """Each edge's length."""
         return self.attribute("weights")
 
-    @weights.setter
-    def weights(self, weights: Floats) -> None:
-        self._arrays = {"weights": frozen(weights, np.float64)}
-        self.attributes, self._reduced = ("weights",), {}
-        vars(self).pop("checksums", None)
-
     @property
     def flows(self) -> Floats | None:
         """What passes along each edge, both ways: its flows, or else its weights, added up."""
