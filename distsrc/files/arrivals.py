@@ -1,47 +1,70 @@
-"""Files that say when each sensor was reached."""
+"""Files that say when each node was reached: sensors' reports, line lists and case counts."""
 
-import re
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import timedelta
+from itertools import compress
 
 import numpy as np
 
 from distsrc.errors import check_choice
 from distsrc.files.input_file import FilePath, shown
-from distsrc.files.options import TIME_UNITS
-from distsrc.files.tables import Table, node_table
-from distsrc.files.text.dates import is_date, read_dates
-from distsrc.files.text.decimals import is_number, read_numbers
+from distsrc.files.options import TIME_FORMATS, TIME_UNITS
+from distsrc.files.tables import times as timing
+from distsrc.files.tables.counts import read_counts
+from distsrc.files.tables.headings import ATTRIBUTE, DIAGNOSIS, ONSET, PERSON
+from distsrc.files.tables.nodes import absent_nodes, find_nodes
+from distsrc.files.tables.reading import node_table
+from distsrc.files.tables.states import CASES, read_states
+from distsrc.files.tables.table import Column, Table
 from distsrc.graph.adapters import GraphLike, as_graph
+from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
-from distsrc.native.arrays import Floats
-from distsrc.notices import counted
+from distsrc.native.arrays import Bools, Floats, Ints
 from distsrc.observations.records import Arrivals
+from distsrc.observations.states import HEALTHY, SUSCEPTIBLE, UNKNOWN_WORDS
 
-HEADINGS = {
-    "time": "time times arrivaltime arrival infectiontime timestamp datetime t day days hours",
-    "from": "from fromnode reachedfrom infectedby sender direction",
-    "cascade": "cascade cascadeid outbreak",
-    "date": "date arrivaldate",
-}
-# How programs say "empty".
-NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "nan", "NaN"}
-
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
-_CLOCK = re.compile(r"\d\d?:\d\d.*")
+_UNKNOWN = {spell(word) for word in UNKNOWN_WORDS for spell in (str, str.capitalize, str.upper)}
 
 
-def read_arrivals(path: FilePath, graph: GraphLike, *, time_unit: str | None = None) -> Arrivals:
-    r"""Read sensors' reports: a table with `node` and `time`, and perhaps `from` and `cascade`.
+def read_arrivals(
+    path: FilePath,
+    graph: GraphLike,
+    *,
+    time_unit: str | None = None,
+    time_format: str | None = None,
+    node_column: Column = None,
+    time_column: Column = None,
+    state_column: Column = None,
+    count_column: Column = None,
+    from_column: Column = None,
+    cascade_column: Column = None,
+    case_states: str | Collection[str] | None = None,
+    missing: str | float | None = None,
+    skip_unknown: bool = False,
+) -> Arrivals:
+    r"""Read when nodes were reached, from sensors' reports, a line list or a table of counts.
 
     Parameters
     ----------
     path
-        CSV, TSV or a workbook. Times are numbers, or dates. An empty one means "not reached".
+        CSV, TSV or a workbook. A sensor with an empty time was not reached, and nor was a place
+        whose counts are all 0. A case with no date is set aside.
     graph
         The graph whose nodes the file names. The result holds its own labels.
     time_unit
         What dates are counted in, from the earliest: `milliseconds`, `seconds`, `minutes`,
         `hours`, `days` (the default) or `weeks`. A delay's mean and deviation take the same unit.
+    time_format
+        How the times are written, where that is unclear: `numbers`, `dmy`, `mdy`, `ymd`,
+        `year-week` or `year-month`.
+    node_column, time_column, state_column, count_column, from_column, cascade_column
+        A heading, a number from 1, or `"none"`. By default the contents and headings decide.
+    case_states
+        The states that count as cases, such as `"confirmed,suspected"`.
+    missing
+        A code that stands for an empty cell, such as -1. With `"none"`, every time is real.
+    skip_unknown
+        Whether to set aside the nodes that the graph lacks, and not refuse the file.
 
     Examples
     --------
@@ -52,72 +75,129 @@ def read_arrivals(path: FilePath, graph: GraphLike, *, time_unit: str | None = N
     ...     read_arrivals(path, networkx.path_graph(3), time_unit="hours").times
     array([ 0., 36.])
     """
-    unit = check_choice("time_unit", time_unit or "days", TIME_UNITS)
-    with node_table(path, as_graph(graph), **HEADINGS) as table:
-        file, sensors = table.rows.file, table.labels()
-        if not sensors:
-            raise file.error("no sensor is listed")
-        times, epoch = _times(table, unit)
-        if time_unit and not epoch:
-            raise file.error("--time-unit is for dates, and these times are numbers")
-        if unused := table.unused_headings():
-            file.remark(f"unused: {shown(', '.join(unused))} (a column 'cascade' groups the rows)")
-        cascades = table.strings("cascade") if "cascade" in table.places else []
-        if any(cascades) and not all(cascades):
-            raise table.rows.error(cascades.index(""), "the cascade is empty, unlike others")
+    check_choice("time_unit", time_unit or "days", TIME_UNITS)
+    check_choice("time_format", time_format or "numbers", TIME_FORMATS)
+    named = {"node": node_column, "time": time_column, "state": state_column}
+    named |= {"count": count_column, "from": from_column, "cascade": cascade_column}
+    graph, order = as_graph(graph), "node time from cascade"
+    with node_table(path, graph, named, order, missing, skip_unknown) as (table, nodes):
+        if not len(nodes):
+            raise table.file.error("no sensor is listed")
+        for role in {"from", "cascade"} - table.places.keys():
+            table.places[role] = table.headed(role)
+        cascades = _cascades(table)
+        keys = nodes
+        if cascades:
+            number = {name: at for at, name in enumerate(set(cascades))}
+            keys = nodes + graph.node_count * np.array([number[name] for name in cascades])
+
+        (times, epoch, unit), kept = _reports(table, keys, time_unit, time_format, case_states)
+        if np.isnan(times := times[kept]).all():
+            raise table.file.error("no sensor was reached: no case has a time")
+        if epoch and (start := np.nanmin(times)):
+            times, epoch = times - start, epoch + timedelta(**{str(unit): start})
+        others = timing.time_columns(table)
+        table.left_aside += [f"the times in {table.title(at)}" for at in others]
+        if unused := [table.header[at] for at in table.spare() if table.header[at]]:
+            table.file.remark(f"unused: {shown(', '.join(unused))}")
+        table.keep(kept)
         return Arrivals(
-            sensors,
+            graph.labels.take(nodes[kept]),
             times,
-            senders=_senders(table) if "from" in table.places else None,
-            cascades=cascades if any(cascades) else None,
-            path=file.path,
-            lines=table.rows.lines.tolist(),
+            senders=_senders(table, graph, skip_unknown),
+            cascades=cascades and list(compress(cascades, kept)),
+            path=table.file.path,
+            lines=table.lines.tolist(),
             epoch=epoch,
-            unit=unit if epoch else None,
+            unit=unit,
             unit_assumed=bool(epoch and not time_unit),
+            left_aside=table.left_aside,
         )
 
 
-def _times(table: Table, unit: str) -> tuple[Floats, datetime | None]:
-    """Each row's time, NaN where it has none, and for dates the moment of time 0."""
-    column = "date" if "date" in table.places and "time" not in table.places else "time"
-    table.require(column)
-    texts, file = table.strings(column), table.rows.file
-    if column == "time" and "date" in table.places and _CLOCK.fullmatch(max(texts)):
-        days = table.strings("date")
-        texts = [f"{day} {clock}".strip() for day, clock in zip(days, texts, strict=True)]
-    if marks := [text for text in texts if text in NOT_AVAILABLE]:
-        file.remark(f"read {counted(len(marks), 'time')} of {marks[0]!r} as not reached")
-    reached = [row for row, text in enumerate(texts) if text and text not in NOT_AVAILABLE]
-    if not reached:
-        raise file.error("no sensor was reached: every time is empty")
+def _reports(
+    table: Table,
+    keys: Ints,
+    unit: str | None,
+    form: str | None,
+    case_states: str | Collection[str] | None,
+) -> tuple[timing.Times, Bools]:
+    """Each row's time, NaN if it was not reached, and whether the row tells either of those."""
+    counts, periods = read_counts(table) or (None, [])
+    unknown = np.zeros(len(keys), bool)
+    if counts is not None and periods:
+        times = timing.parse_times(table, periods, unit, form, in_header=True)
+        first = np.fmin.reduce(np.where(counts > 0, times.values, np.nan), axis=1)
+        times, counts = times._replace(values=first), np.fmax.reduce(counts, axis=1)
+    else:
+        named = "time" in table.places
+        if (at := table.places.get("time")) is None:
+            at = table.places["time"] = timing.time_column(table)
+        texts = timing.time_texts(table, at, named)
+        if not _UNKNOWN.isdisjoint(texts):
+            unknown = np.array([text in _UNKNOWN for text in texts])
+            texts = ["" if text in _UNKNOWN else text for text in texts]
+        times = timing.parse_times(table, texts, unit, form)
+        counts = None if counts is None else counts[:, 0]
 
-    times, texts = np.full(len(texts), np.nan), [texts[row] for row in reached]
-    compact = all(map(_COMPACT_DATE.fullmatch, texts))
-    if (compact and column == "date") or (not is_number(texts[0]) and is_date(texts[0])):
-        moments = read_dates(texts, lambda place, cause: table.rows.error(reached[place], cause))
-        epoch, step = min(moments), timedelta(**{unit: 1})
-        times[reached] = [(moment - epoch) / step for moment in moments]
-        return times, epoch
-    if not is_number(texts[0]):
-        raise table.rows.error(
-            reached[0],
-            f"the time {shown(texts[0])} is neither a finite number nor a date such as "
-            "2020-03-14 09:30; leave it empty for a sensor that was not reached",
-        )
-    if compact:
-        file.remark(
-            f"times like {texts[0]} were read as numbers (call the column 'date' for dates)"
-        )
-    times[reached] = read_numbers(table.rows, table.cells(column)[reached], "time")
-    return times, None
+    timeless = np.isnan(times.values)
+    words = table.words(table.places["node"]) & PERSON | table.words(table.places.get("time"))
+    of_people = bool(words & (PERSON | DIAGNOSIS))
+    onsets = ~timeless & bool(words & ONSET) if of_people and counts is None else None
+    if (states := read_states(table, case_states, onsets)) is not None:
+        is_case = np.isin(states, CASES)
+        # Who is healthy now may have recovered, unless a sensor's empty time says otherwise.
+        unreached = (states == SUSCEPTIBLE) | ((states == HEALTHY) & timeless & (not of_people))
+    else:
+        is_case = ~timeless | unknown | of_people | (counts is not None)
+        unreached = ~is_case
+    if counts is not None:
+        is_case, unreached = is_case & (counts > 0), unreached | (counts <= 0)
+    elif "count" not in table.places and table.places["cascade"] is None:
+        _refuse_unnamed_counts(table, keys)
+
+    undated = is_case & timeless
+    table.set_aside(np.count_nonzero(undated), "case", "with no time")
+    table.set_aside(np.count_nonzero(~is_case & ~unreached), "row", "with no known case")
+    kept = (is_case & ~timeless) | (unreached & ~np.isin(keys, keys[undated]))
+    times.values[unreached] = np.nan
+    if counts is not None or states is not None or of_people:  # where repeats are expected
+        kept = _earliest(keys, times.values, kept)
+    return times, kept
 
 
-def _senders(table: Table) -> list[Label | None] | None:
-    nodes, texts = table.nodes("from"), table.strings("from")
-    for row in np.flatnonzero(nodes == MISSING).tolist():
-        if texts[row] and texts[row] not in NOT_AVAILABLE:
-            raise table.unknown_label(row, "from")
-    labels = iter(table.graph.labels.take(nodes[nodes != MISSING]))
+def _earliest(keys: Ints, times: Floats, kept: Bools) -> Bools:
+    rows = np.flatnonzero(kept)
+    rows = rows[np.lexsort((times[rows], keys[rows]))]  # NaN sorts last
+    return np.isin(np.arange(len(keys)), rows[np.diff(keys[rows], prepend=-1) > 0])
+
+
+def _refuse_unnamed_counts(table: Table, keys: Ints) -> None:
+    """Nodes that are listed again and again, beside numbers of which some are 0."""
+    numeric = [at for at in table.spare() if table.is_numeric(at) and not table.holds_row_names(at)]
+    numeric = [at for at in numeric if not table.words(at) & (ATTRIBUTE | PERSON)]
+    found = [at for at in numeric if {"0", "0.0"} & set(table.texts(at))]
+    if found and len(np.unique(keys)) < len(keys):
+        raise table.unclear("count", found, " (or give none), or with --cascade-column")
+
+
+def _cascades(table: Table) -> list[str] | None:
+    if (at := table.places["cascade"]) is None:
+        return None
+    names = list(map(str.strip, table.cells(at)))
+    if any(names) and not all(names):
+        raise table.error(names.index(""), "the cascade is empty, unlike others")
+    return names if any(names) else None
+
+
+def _senders(table: Table, graph: Graph, skip_unknown: bool) -> list[Label | None] | None:
+    if (at := table.places["from"]) is None:
+        return None
+    nodes = find_nodes(graph, table.cells(at))
+    unknown = (nodes == MISSING) & table.filled(at)
+    if unknown.any() and not skip_unknown:
+        raise absent_nodes(table, graph, at, unknown)
+    table.set_aside(np.count_nonzero(unknown), "sender", "that the graph lacks")
+    labels = iter(graph.labels.take(nodes[nodes != MISSING]))
     senders = [None if node == MISSING else next(labels) for node in nodes.tolist()]
     return senders if (nodes != MISSING).any() else None

@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -15,12 +15,13 @@ from distsrc.errors import InputError
 from distsrc.notices import notice
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Blame: TypeAlias = Callable[[int, str], InputError]  # from a value's place, and its fault
 
 MIB = 2**20
 HEAD = 2**16  # the bytes that a guess may look at
 FREE_UNPACKING = 128 * MIB
 MAX_PACKING_RATIO = 200
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is right
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is right
 COMPRESSIONS = {
     ".gz": ("gzip", rb"\x1f\x8b"),
     ".bz2": ("bz2", rb"BZh\d(1AY&SY|\x17rE8P\x90)"),
@@ -59,13 +60,15 @@ class InputFile:
         from charset_normalizer import from_bytes
 
         # Labels are not prose, so the library may judge what decodes, but not what looks likely.
-        fits = from_bytes(self.raw, cp_isolation=ENCODINGS, threshold=1e9, enable_fallback=False)
-        best = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
+        best = from_bytes(
+            self.raw, steps=1, chunk_size=1, threshold=1e9, cp_isolation=ENCODINGS,
+            preemptive_behaviour=False, enable_fallback=False,
+        ).best()  # fmt: skip
         if best is None:
             return None
         if best.encoding == "cp1252":
             self.remark("read as Windows-1252 (if labels look wrong, save the file as UTF-8)")
-        return self.raw if best.encoding == "utf_8" and not best.bom else str(best).encode()
+        return str(best).encode()
 
     def line_at(self, place: int, text: bytes | None = None) -> int:
         """The line that holds a byte of the text."""

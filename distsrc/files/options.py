@@ -1,8 +1,9 @@
 """The readers' keywords, from which the commands make their options."""
 
-from distsrc.options import Option, choice, section, text
+from distsrc.options import SWITCH, Option, choice, section, text
 
 TIME_UNITS = "milliseconds", "seconds", "minutes", "hours", "days", "weeks"
+TIME_FORMATS = "numbers", "dmy", "mdy", "ymd", "year-week", "year-month"
 
 # Of `read_graph`, but for the edge attributes: those are options of the methods that use them.
 GRAPH_OPTIONS = section(
@@ -18,15 +19,35 @@ GRAPH_OPTIONS = section(
     ),
 )
 
-_TIME_UNIT = Option(
-    "time_unit",
-    choice(*TIME_UNITS)._replace(metavar="UNIT"),
-    "For dates, the unit of --mean, from milliseconds to weeks. [days]",
+_COLUMN = text("COLUMN")
+_ANY_TABLE = section(
+    "Reading the observations",
+    Option("node_column", _COLUMN, "The column of nodes, by name or by number from 1."),
+    Option("state_column", _COLUMN, "The column that says who is a case. With none, all are."),
+    Option("time_column", _COLUMN, "The column of times, such as the dates of onset."),
+    Option("count_column", _COLUMN, "The column of case counts, or none."),
+    Option("case_states", text("A,B"), "The states that count as cases. Others do not."),
+    Option("skip_unknown", SWITCH, "Set aside the nodes that the graph lacks.", default=False),
+)
+_TIMED_TABLE = section(
+    "Reading the observations",
+    Option("from_column", _COLUMN, "The column of neighbours that nodes were reached from."),
+    Option("cascade_column", _COLUMN, "The column that groups the rows into cascades."),
+    Option(
+        "time_unit",
+        choice(*TIME_UNITS)._replace(metavar="UNIT"),
+        "For dates, the unit of --mean, from milliseconds to weeks. [days]",
+    ),
+    Option(
+        "time_format",
+        choice(*TIME_FORMATS)._replace(metavar="FORMAT"),
+        f"How the times are written, where that is unclear: {', '.join(TIME_FORMATS)}.",
+    ),
 )
 
 # Of `read_snapshot` and `read_arrivals`, by the option that names the file.
 # Both also take `missing`.
 OBSERVATION_OPTIONS: dict[str, tuple[Option, ...]] = {
-    "infected": (),
-    "arrivals": section("Reading the observations", _TIME_UNIT),
+    "infected": _ANY_TABLE,
+    "arrivals": _ANY_TABLE + _TIMED_TABLE,
 }

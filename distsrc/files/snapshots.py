@@ -1,31 +1,55 @@
 """Files that say which nodes were infected, and other lists of nodes."""
 
+from collections.abc import Collection
+
+import numpy as np
+
 from distsrc.files.input_file import FilePath, shown
-from distsrc.files.tables import Table, node_table
+from distsrc.files.tables.counts import read_counts
+from distsrc.files.tables.headings import ONSET, PERSON
+from distsrc.files.tables.reading import node_table
+from distsrc.files.tables.states import UNKNOWN, read_states
+from distsrc.files.tables.table import Column, Table
+from distsrc.files.tables.times import time_columns
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.labels import Label
+from distsrc.native.arrays import Ints
 from distsrc.observations.records import Snapshot
+from distsrc.observations.states import HEALTHY, INFECTED, RECOVERED, SUSCEPTIBLE
 
-_STATES = {
-    **dict.fromkeys(["s", "susceptible", "healthy"], "S"),
-    **dict.fromkeys(["i", "infected", "infectious", "infective"], "I"),
-    **dict.fromkeys(["r", "recovered", "removed"], "R"),
-}
-_ANSWERS = {
-    **dict.fromkeys(["0", "no", "n", "false"], "S"),
-    **dict.fromkeys(["1", "yes", "y", "true"], "I"),
-}
+_LETTERS = {INFECTED: "I", RECOVERED: "R", SUSCEPTIBLE: "S"}
 
 
-def read_snapshot(path: FilePath, graph: GraphLike) -> Snapshot:
-    r"""Read the infected nodes: one label a line, or a table with `node` and perhaps `state`.
+def read_snapshot(
+    path: FilePath,
+    graph: GraphLike,
+    *,
+    node_column: Column = None,
+    state_column: Column = None,
+    time_column: Column = None,
+    count_column: Column = None,
+    case_states: str | Collection[str] | None = None,
+    missing: str | float | None = None,
+    skip_unknown: bool = False,
+) -> Snapshot:
+    r"""Read the infected nodes: one label a line, a line list, or a table of states or counts.
 
     Parameters
     ----------
     path
-        Text, CSV, TSV or a workbook. A state is S, I or R, or one of those words in full.
+        Text, CSV, TSV or a workbook.
     graph
         The graph whose nodes the file names. The result holds its own labels.
+    node_column, state_column, count_column
+        A heading, a number from 1, or `"none"`. By default the contents and headings decide.
+    time_column
+        In a table with no states, the rows that have a value in this column are the cases.
+    case_states
+        The states that count as cases, such as `"confirmed,suspected"`.
+    missing
+        A code that stands for an empty cell.
+    skip_unknown
+        Whether to set aside the nodes that the graph lacks, and not refuse the file.
 
     Examples
     --------
@@ -34,61 +58,87 @@ def read_snapshot(path: FilePath, graph: GraphLike) -> Snapshot:
     ...     path = pathlib.Path(folder, "cases.csv")
     ...     _ = path.write_text("Node;State\n0;I\n1;recovered\n2;S\n")
     ...     read_snapshot(path, networkx.path_graph(3))
-    Snapshot(infected=[0], recovered=[1], susceptible=[])
+    Snapshot(infected=[0], recovered=[1], susceptible=[2])
     """
-    headings = "state status compartment sirstate nodestate infectionstatus infected isinfected"
-    with node_table(path, as_graph(graph), state=headings) as table:
-        state_of: dict[Label, str] = {}
-        for row, (label, state) in enumerate(zip(table.labels(), _states(table), strict=True)):
-            if state_of.setdefault(label, state) != state:
-                cause = f"the node {str(label)!r} is {state} here and {state_of[label]} above"
-                raise table.rows.error(row, cause)
-        infected, recovered = (
-            [label for label, state in state_of.items() if state == wanted] for wanted in "IR"
+    graph = as_graph(graph)
+    named = {"node": node_column, "state": state_column, "time": time_column, "count": count_column}
+    with node_table(path, graph, named, "node state", missing, skip_unknown) as (table, nodes):
+        states = _states(table, case_states)
+        table.set_aside(np.count_nonzero(states == UNKNOWN), "row", "with no state")
+        table.keep(listed := states > HEALTHY)
+        nodes, states = nodes[listed], states[listed]
+        first = _first_rows(nodes)
+        if len(clashes := np.flatnonzero(states != states[first])):
+            row, label = int(clashes[0]), str(graph.labels[nodes[clashes[0]]])
+            here, above = _LETTERS[states[row]], _LETTERS[states[first[row]]]
+            raise table.error(row, f"the node {label!r} is {here} here and {above} above")
+        new = first == np.arange(len(first))
+        infected, recovered, susceptible = (
+            graph.labels.take(nodes[new & (states == state)]) for state in _LETTERS
         )
-        if not infected:
-            raise table.rows.file.error("no infected node is listed")
-        return Snapshot(infected, recovered)
+        if not infected and not recovered:
+            raise table.file.error("no infected node is listed")
+        return Snapshot(infected, recovered, susceptible, table.left_aside)
 
 
-def _states(table: Table) -> list[str]:
-    if "state" not in table.places:
-        if unused := table.unused_headings():
-            table.rows.file.remark(
-                f"no column is called 'state', so every row counts as infected and "
-                f"{shown(', '.join(unused))} is unused"
+def _states(table: Table, case_states: str | Collection[str] | None) -> Ints:
+    """What the states say of each row, or else the counts, or else the times."""
+    counts = read_counts(table)
+    timed = table.places.get("time")
+    times = time_columns(table) if timed is None else [timed]
+    table.left_aside += [f"the times in {table.title(at)}" for at in times]
+    table.left_aside += ["the times in the header"] if counts and counts[1] else []
+    onsets = [at for at in times if table.words(at) & ONSET or at == timed]
+    ill = table.filled(onsets[0]) if onsets else np.zeros(len(table.rows), bool)
+    all_are_cases = table.places.get("state", 0) is None
+    states = read_states(table, case_states, None if counts else ill)
+    if counts:
+        most = np.fmax.reduce(counts[0], axis=1)
+        by_count = np.select([most > 0, most <= 0], [INFECTED, HEALTHY], UNKNOWN)
+        return by_count if states is None else np.where(most > 0, states, by_count)
+    if states is not None:
+        return states
+    if timed is not None:
+        return np.where(ill, INFECTED, HEALTHY)
+    if not all_are_cases and not table.words(table.places["node"]) & PERSON:
+        for at in (onsets or [at for at in times if at == table.headed("time")])[:1]:
+            table.refuse(
+                ~table.filled(at),
+                f"the row {{row}} has nothing in {table.title(at)}; give --state-column none if "
+                f"every row is a case, or --time-column {table.title(at)} if only those with a "
+                "time are",
             )
-        return ["I"] * len(table.rows)
-    asks = table.header and "infected" in table.header[table.places["state"]].casefold()
-    meanings = _STATES | _ANSWERS if asks else _STATES
-    words = table.strings("state")
-    states = [meanings.get(word.casefold(), "") for word in words]
-    if not all(states):
-        row = states.index("")
-        expected = "yes or no" if asks else "S, I or R (susceptible, infected or recovered)"
-        hint = "" if table.header else "; a list has one label a line"
-        raise table.rows.error(row, f"the state {shown(words[row])} is not {expected}{hint}")
-    return states
+    unused = [table.header[at] for at in table.spare() if table.header[at] and at not in times]
+    if unused and not all_are_cases:
+        table.file.remark(
+            f"no column holds states, so every row counts as infected and "
+            f"{shown(', '.join(unused))} is unused"
+        )
+    return np.full(len(table.rows), INFECTED)
+
+
+def _first_rows(nodes: Ints) -> Ints:
+    """For each row, the first that has its node."""
+    first = np.full(nodes.max(initial=0) + 1, len(nodes))
+    np.minimum.at(first, nodes, np.arange(len(nodes)))
+    return first[nodes]
 
 
 def read_nodes(path: FilePath, graph: GraphLike) -> list[Label]:
     """Read one label a line, or a table's column `node`. A repeat is left out."""
-    with node_table(path, as_graph(graph)) as table:
-        return list(dict.fromkeys(table.labels()))
+    with node_table(path, graph := as_graph(graph), {}) as (_, nodes):
+        return list(dict.fromkeys(graph.labels.take(nodes)))
 
 
 def read_rounds(path: FilePath, graph: GraphLike) -> dict[Label, int]:
     """Read a table of `node` and `round`, such as a schedule of crashes."""
-    with node_table(path, as_graph(graph), round="round crashround step time") as table:
-        labels = table.labels()
-        if not labels:
+    with node_table(path, graph := as_graph(graph), {}, "node round") as (table, nodes):
+        if not len(nodes):
             return {}
-        table.require("round")
-        rounds = table.numbers("round")
-        cause = "the round in {} is not a whole number from 0 to 2^53"
-        table.rows.refuse((rounds < 0) | (rounds % 1 > 0) | (rounds > 2**53), cause)
-        round_of: dict[Label, int] = {}
-        for row, (label, number) in enumerate(zip(labels, map(int, rounds), strict=True)):
-            if round_of.setdefault(label, number) != number:
-                raise table.rows.error(row, f"the node {str(label)!r} has another round above")
-        return round_of
+        if (at := table.places.get("round", table.headed("round"))) is None:
+            raise table.file.error(f"expected the columns 'node' and 'round', but {table.outline}")
+        rounds = table.numbers(table.texts(at), "round")
+        whole = (rounds >= 0) & (rounds % 1 == 0) & (rounds <= 2**53)
+        table.refuse(~whole, "the round in {row} is not a whole number from 0 to 2^53")
+        table.refuse(rounds != rounds[_first_rows(nodes)], "{row} has another round than above")
+        return dict(zip(graph.labels.take(nodes), map(int, rounds), strict=True))

@@ -1,21 +1,28 @@
 """A spreadsheet's cells as CSV, so that every table takes one path from there on."""
 
 import csv
+import re
 from io import BytesIO, StringIO
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from distsrc.errors import InputError
 from distsrc.files.input_file import MIB, InputFile, unpacking_limit
 
 MAX_SHEET_BYTES = 1024 * MIB
+MAX_SHEET_CELLS = 20_000_000
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>""")
 
 
 def workbook_as_csv(file: InputFile) -> bytes:
     """The first visible sheet with several rows, a line for each row."""
     try:
         rows = _first_sheet(file)
+    except (InputError, MemoryError):
+        raise
     except Exception as error:  # each layer of a workbook has its own kinds
         raise file.error(
             f"cannot be read as a workbook ({error}); unpack it if it is a zip archive"
@@ -26,10 +33,8 @@ def workbook_as_csv(file: InputFile) -> bytes:
 
 
 def _first_sheet(file: InputFile) -> list[list[Any]]:
-    archive = BytesIO(file.raw)
-    limit = unpacking_limit(len(file.raw), MAX_SHEET_BYTES)
-    if is_zipfile(archive) and sum(part.file_size for part in ZipFile(archive).infolist()) > limit:
-        raise ValueError(f"it unpacks to more than the limit of {limit // MIB:,} MiB")
+    if is_zipfile(BytesIO(file.raw)):
+        _check_size(file, ZipFile(BytesIO(file.raw)))
     workbook = CalamineWorkbook.from_filelike(BytesIO(file.raw))
     sheets = [
         workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -43,7 +48,31 @@ def _first_sheet(file: InputFile) -> list[list[Any]]:
     if len(sheets) > 1:
         file.remark(f"only the sheet {chosen.name!r} was read")
         file.advice = f" (in the sheet {chosen.name!r}, the only one that was read)"
+    last_row, last_column = chosen.end or (0, 0)
+    _check_span(file, last_row + 1, last_column + 1)
     return chosen.to_python(skip_empty_area=False, preserve_errors=True)
+
+
+def _check_size(file: InputFile, archive: ZipFile) -> None:
+    """Calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
+    limit = unpacking_limit(len(file.raw), MAX_SHEET_BYTES)
+    if sum(part.file_size for part in archive.infolist()) > limit:
+        raise file.error(f"it unpacks to more than the limit of {limit // MIB:,} MiB")
+    for name in archive.namelist():
+        rows, letters = 0, {b"A"}
+        for cell in _FILLED_CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
+            letters.add(cell[1])
+            rows = max(rows, int(cell[2]))
+        last = max(letters, key=lambda column: (len(column), column))
+        _check_span(file, rows, sum((code - 64) * 26**at for at, code in enumerate(last[::-1])))
+
+
+def _check_span(file: InputFile, rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise file.error(
+            f"a sheet spans {rows:,} rows and {columns:,} columns, more than the limit of "
+            f"{MAX_SHEET_CELLS:,} cells; delete any stray cell, or save the table as CSV"
+        )
 
 
 def _spelled(value: object) -> str:

@@ -9,7 +9,20 @@ STATE_WORDS = {
     **dict.fromkeys(["r", "recovered", "removed"], RECOVERED),
     **dict.fromkeys(["s", "susceptible"], SUSCEPTIBLE),
     **dict.fromkeys(["healthy", "negative"], HEALTHY),
+    # As line lists and laboratories have them.
+    **dict.fromkeys(["case", "confirmed", "probable", "ill", "sick"], INFECTED),
+    **dict.fromkeys(["confirmed case", "probable case", "pos", "detected"], INFECTED),
+    **dict.fromkeys(["recover", "dead", "died", "death", "deceased"], RECOVERED),
+    **dict.fromkeys(["never infected"], SUSCEPTIBLE),
+    **dict.fromkeys(["not infected", "uninfected", "well", "not ill", "control"], HEALTHY),
+    **dict.fromkeys(["not a case", "non case", "discarded", "not a case discarded"], HEALTHY),
+    **dict.fromkeys(["neg", "not detected"], HEALTHY),
+    **dict.fromkeys(["+", "positif", "positiv", "positivo"], INFECTED),
+    **dict.fromkeys(["négatif", "negatif", "negativ", "negativo"], HEALTHY),
 }
+# These say no more than a blank.
+UNKNOWN_WORDS = {"?", "unknown", "missing", "pending", "untested", "not tested", "not done"}
+UNKNOWN_WORDS |= {"inconclusive", "indeterminate", "equivocal", "invalid"}
 # Answers to the question "is it infected?"
 ANSWER_WORDS = {
     **dict.fromkeys(["1", "yes", "y", "true"], INFECTED),

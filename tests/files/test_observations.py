@@ -6,7 +6,6 @@ import pytest
 
 from distsrc import InputError, as_graph, read_arrivals, read_snapshot
 from distsrc.files.snapshots import read_nodes, read_rounds
-from distsrc.observations.records import Snapshot
 
 LABELS = ["a", "b", "c", "São Paulo", "Washington, DC", "#tag", "name", "007", "NA"]
 PLACES = as_graph(nx.path_graph(LABELS))
@@ -31,11 +30,16 @@ NAN = float("nan")
         ("Cases, May\n\n STATE ;age; Node\nInfected;3;a\nrecovered;4;b\n;;\n", ["a"], ["b"]),
         ("patient\tstatus\na\tI\nb\tS\n", ["a"], []),
         ("id,name,infected\n1,a,yes\n2,b,0\n", ["a"], []),
+        ("Patient\na\n", ["a"], []),
+        ("a,infected\nb,recovered\n", ["a"], ["b"]),
+        ("node,state\na,S\nb,R\n", [], ["b"]),
+        (',"a" ,I\n \t\n,b,R\n', ["a"], ["b"]),
         (",node\n0,a\n1,b\n", ["a", "b"], []),
     ],
 )
 def test_snapshots(save, text, infected, recovered):
-    assert read_snapshot(save(text), PLACES) == Snapshot(infected, recovered)
+    snapshot = read_snapshot(save(text), PLACES)
+    assert (snapshot.infected, snapshot.recovered) == (infected, recovered)
 
 
 def test_labels_come_back_as_the_graph_has_them(save, workbook):
@@ -45,28 +49,24 @@ def test_labels_come_back_as_the_graph_has_them(save, workbook):
         assert set(map(type, infected)) == {int}
 
 
-def test_a_column_that_may_hold_states_is_not_passed_over_in_silence(save, caplog):
-    assert read_snapshot(save("node,phase\na,I\nb,S\n"), PLACES).infected == ["a", "b"]
-    assert "'phase' is unused" in caplog.text
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "no infected node"),
-        ("node,state\na,S\nb,R\n", "no infected node"),
+        ("node,state\na,S\nb,healthy\n", "no infected node"),
         ("a\n\nSao Paulo\n", "file.txt, line 3: .* no node 'Sao Paulo'; did you mean 'São Paulo'"),
-        ("Patient\na\n", "line 1: .*no node 'Patient'.*header"),
+        ("Zaragoza\na\n", "line 1: .*no node 'Zaragoza'.*header"),
         ("a\nnode\nb\n", "line 2: .*no node 'node'"),
+        ('node,note\na,"tall\nb,"short\nc,\n', "line 2: a quote is opened and never closed"),
+        ('node,note\na,"two\nlines"\nd,\n', "line 4: .*no node 'd'"),
         ("7\n", "no node '7'"),
         ("a,b,c\n", "line 1: .*one node on a line"),
         ("a,b\n", "line 1: the state 'b' is not S, I or R"),
-        ("node,state\na,I\nb,\n", "line 3: the state ''"),
         ("node,state\na,1\n", "line 2: the state '1'"),
         ("node,state\na,I\n,I\n", "line 3: .*has no node"),
         ("node,state\na,I\na,S\n", "line 3: the node 'a' is S here and I above"),
-        ("node,state,State\na,I,S\n", "line 1: two columns"),
-        ("who,where,state\na,b,I\n", "line 1: no column .* is called 'node'"),
+        ("node,state,State\na,I,S\n", "two columns are called 'state'.*--state-column"),
+        ("who,where,state\na,b,I\n", "'who' or 'where'.*--node-column"),
     ],
 )
 def test_bad_snapshots(save, text, message):

@@ -1,36 +1,37 @@
 """Dates and times as people write them. One column follows one order of day, month and year."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time
 from itertools import repeat, takewhile
 
-from distsrc.errors import InputError
-from distsrc.files.input_file import shown
+from distsrc.files.input_file import Blame
 
-_MONTHS = "january february march april may june july august september october november december"
-_MOMENT = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(?P<day>\d{8}|\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4})"
-    r"(?:[ ,t]+(?P<clock>\d.*))?"
+ORDERS = "ymd", "dmy", "mdy"
+
+_CLOCK = re.compile(
+    r"\d\d?(?::\d\d|(?= ?[ap]m))[\d:.,]* ?(?:[ap]m)? ?(?:z|utc|gmt|[+-][\d:]+)?", re.I
 )
-_CLOCK = re.compile(r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap])) ?([ap]m)? ?(utc|gmt)?(.*)")
-_ORDERS = "ymd", "dmy", "mdy"
+_DAY = r"\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4}|\d\d?[a-z]{3}\d{2,4}|\d{8}"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_MOMENT = re.compile(rf"{_WEEKDAY}(?P<day>{_DAY})(?:[ ,t]+(?P<clock>{_CLOCK.pattern}))?", re.I)
+
+
+def is_clock(text: str) -> bool:
+    return bool(_CLOCK.fullmatch(text))
 
 
 def is_date(text: str) -> bool:
-    day, clock = _parts(text)
-    local = clock is not None and any(_day(day, order) for order in _ORDERS)
-    return local or bool(_iso_moments([text]))
+    day, _ = _parts(text)
+    return bool(_iso_moments([text]) or (day and any(_day(day, order) for order in ORDERS)))
 
 
-def read_dates(texts: list[str], blame: Callable[[int, str], InputError]) -> list[datetime]:
-    """The moment that each text names. `blame(place, cause)` makes the error for one."""
-    moments = _iso_moments(texts) or _local_moments(texts, blame)
+def read_dates(texts: list[str], blame: Blame, order: str | None = None) -> list[datetime]:
+    """The moment that each text names. `order` is that of day, month and year, if it is known."""
+    moments = _iso_moments(texts) or _local_moments(texts, blame, [order] if order else [*ORDERS])
     zoned = [moment.tzinfo is not None for moment in moments]
     if any(zoned) and not all(zoned):
-        raise blame(zoned.index(not zoned[0]), "some times have a time zone and some have none")
+        raise blame(zoned.index(not zoned[0]), "is unlike others: only some have a time zone")
     return moments
 
 
@@ -41,60 +42,69 @@ def _iso_moments(texts: list[str]) -> list[datetime] | None:
         return None
 
 
-def _local_moments(texts: list[str], blame: Callable[[int, str], InputError]) -> list[datetime]:
+def _local_moments(texts: list[str], blame: Blame, orders: list[str]) -> list[datetime]:
+    """Days and clocks are parsed apart, as few of either are distinct and dateutil is slow."""
     spellings, clocks = zip(*map(_parts, texts), strict=True)
-    if None in clocks:
-        raise blame(place := clocks.index(None), f"the time {shown(texts[place])} is not a date")
     distinct = list(dict.fromkeys(spellings))
-    readings = [list(takewhile(bool, map(_day, distinct, repeat(order)))) for order in _ORDERS]
+    if len(orders) > 1 and re.fullmatch(r"\d+\. ?\d+\. ?\d+", distinct[0]):
+        orders = ["dmy"]
+    readings = [list(takewhile(bool, map(_day, distinct, repeat(order)))) for order in orders]
     if (reach := max(map(len, readings))) < len(distinct):
-        mixed = is_date(text := texts[place := spellings.index(distinct[reach])])
-        cause = "has day and month in another order than above" if mixed else "is not a date"
-        raise blame(place, f"the time {shown(text)} {cause}")
+        mixed = bool(distinct[reach]) and is_date(distinct[reach])
+        cause = "has day and month in another order than expected" if mixed else "is not a date"
+        raise blame(spellings.index(distinct[reach]), cause)
 
     first, *others = (reading for reading in readings if len(reading) == reach)
     for other in others:
         for spelling, one, another in zip(distinct, first, other, strict=True):
             if one != another:
                 raise blame(
-                    place := spellings.index(spelling),
-                    f"the date {shown(texts[place])} is ambiguous: it may be {one} or {another}, "
-                    "and no other row tells day from month; write dates as YYYY-MM-DD",
+                    spellings.index(spelling),
+                    f"is ambiguous: it may be {one} or {another}, and no other row tells day from "
+                    "month; give --time-format dmy, mdy or ymd",
                 )
     days = dict(zip(distinct, filter(None, first), strict=True))
-    return list(map(datetime.combine, map(days.__getitem__, spellings), clocks))
+    times = {clock: parsed for clock in set(clocks) if (parsed := _clock(clock)) is not None}
+    if unread := set(clocks) - times.keys():
+        raise blame(min(map(clocks.index, unread)), "is not a date")
+    return list(
+        map(datetime.combine, map(days.__getitem__, spellings), map(times.__getitem__, clocks))
+    )
 
 
-def _parts(text: str) -> tuple[str, time | None]:
-    """The spelling of the day, and the time of day; or `None` if this is no date."""
-    if match := _MOMENT.fullmatch(" ".join(text.lower().split())):
-        return match["day"], _clock(match["clock"] or "0:00")
-    return "", None
+def _parts(text: str) -> tuple[str, str]:
+    """The spellings of the day, which is empty if this is no date, and of the time of day."""
+    match = _MOMENT.fullmatch(" ".join(text[:100].split()))
+    return (match["day"], match["clock"] or "00:00") if match else ("", "")
 
 
 def _day(text: str, order: str) -> date | None:
     """The day, by `order` where its own form leaves that open."""
-    parts = [text[:4], text[4:6], text[6:]] if text.isdigit() else re.split(r"[ ,./-]+", text)
-    if parts[0].isdigit() and len(parts[0]) == 4:
+    from dateutil.parser import parse
+
+    numbers = re.findall(r"\d+", text)
+    if re.match(r"\d{4}", text):
         order = "ymd"
-    elif parts[0].isalpha():
-        order = "mdy"
-    elif parts[1].isalpha() or "." in text or (order == "ymd" and "/" in text):
+    elif len(numbers) < 3 or (order == "ymd" and "-" not in text):
         order = "dmy"
-    year, month, day = (parts[order.index(field)] for field in "ymd")
-    with suppress(ValueError, OverflowError, KeyError):
-        if len(month) >= 3:
-            month = str(1 + [name.startswith(month) for name in _MONTHS.split()].index(True))
-        century = {4: 0, 2: 1900 if int(year) >= 69 else 2000}[len(year)]  # as POSIX has it
-        return date(century + int(year), int(month), int(re.sub("(st|nd|rd|th)$", "", day)))
+    with suppress(ValueError, OverflowError):
+        # dateutil fills in what a text lacks, and swaps a day and a month that do not fit.
+        day, again = (
+            parse(text, default=default, dayfirst=order == "dmy", yearfirst=order == "ymd")
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        written = [int(number) % 100 for number in numbers]
+        parsed = [{"y": day.year % 100, "m": day.month, "d": day.day}[field] for field in order]
+        if day == again and (len(numbers) < 3 or written == parsed):
+            return day.date()
     return None
 
 
 def _clock(text: str) -> time | None:
-    if match := _CLOCK.fullmatch(text):
-        hour, rest, half, utc, zone = match.groups("")
-        if half and int(hour) <= 12:
-            hour = str(int(hour) % 12 + 12 * (half == "pm"))
-        with suppress(ValueError):
-            return time.fromisoformat(f"{hour:0>2}{rest}{zone.upper() or 'Z' * bool(utc)}")
+    from dateutil.parser import parse
+
+    with suppress(ValueError):
+        return time.fromisoformat(text if text[1] != ":" else "0" + text)
+    with suppress(ValueError, OverflowError):
+        return parse(text.upper()).timetz()
     return None

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
+from distsrc.errors import InputError
+from distsrc.files.input_file import Blame, InputFile
 from distsrc.files.text.rows import Rows, lengths_of
 from distsrc.files.text.scanning import copy_cells
 from distsrc.native.arrays import Floats, Ints
@@ -26,10 +28,26 @@ def is_number(text: str) -> bool:
 
 def read_numbers(rows: Rows, cells: Ints, what: str) -> Floats:
     """The finite values of some cells, none of them empty."""
-    if (values := _plain_numbers(rows, cells)) is None:
-        values = _local_numbers(rows, cells, what)
+    if (values := _plain_numbers(rows, cells)) is not None:
+        return values
+
+    def blame(at: int, cause: str) -> InputError:
+        return rows.cell_error(cells[at], f"the {what} {{}} {cause}")
+
+    return parse_numbers(rows.strings(cells), rows.file, rows.separator, blame)
+
+
+def parse_numbers(texts: list[str], file: InputFile, separator: str, blame: Blame) -> Floats:
+    """The finite values of some texts. `blame(place, cause)` makes the error for one."""
+    joined = "".join(texts)
+    with suppress(ValueError):
+        if "_" not in joined and not (separator == ";" and "." in joined):
+            values = np.fromiter(map(float, texts), np.float64, len(texts))
+            if np.isfinite(values).all():
+                return values
+    values = _local_numbers(list(map(_tidy, texts)), file, separator, blame)
     if not (finite := np.isfinite(values)).all():
-        raise rows.cell_error(cells[finite.argmin()], f"the {what} {{}} is not a finite number")
+        raise blame(int(finite.argmin()), "is not a finite number")
     return values
 
 
@@ -53,8 +71,7 @@ def _plain_numbers(rows: Rows, cells: Ints) -> Floats | None:
     return None
 
 
-def _local_numbers(rows: Rows, cells: Ints, what: str) -> Floats:
-    texts = list(map(_tidy, rows.strings(cells)))
+def _local_numbers(texts: list[str], file: InputFile, separator: str, blame: Blame) -> Floats:
     readings, misfits = [], []
     for pattern, translation in (_WITH_POINT, _FROM_POINT), (_WITH_COMMA, _FROM_COMMA):
         misfit = next((at for at, text in enumerate(texts) if not pattern.fullmatch(text)), None)
@@ -65,20 +82,20 @@ def _local_numbers(rows: Rows, cells: Ints, what: str) -> Floats:
     if not readings:
         mixed = is_number(texts[max(misfits)])
         cause = "has another decimal mark than those above it" if mixed else "is not a number"
-        raise rows.cell_error(cells[max(misfits)], f"the {what} {{}} {cause}")
+        raise blame(max(misfits), cause)
     if len(readings) == 1 or not (differ := readings[0] != readings[1]).any():
         return readings[0]
 
     unclear = int(differ.argmax())
-    if rows.separator != ";":
-        raise rows.cell_error(
-            cells[unclear],
-            f"the {what} {{}} is ambiguous, as its mark may be for decimals or for thousands; "
+    if separator != ";":
+        raise blame(
+            unclear,
+            "is ambiguous, as its mark may be for decimals or for thousands; "
             "write it with a decimal point, or with no mark",
         )
     if "," in texts[unclear]:
         return readings[1]
-    rows.file.remark(f"the point in {texts[unclear]} was read as a decimal point")
+    file.remark(f"the point in {texts[unclear]} was read as a decimal point")
     return readings[0]
 
 

@@ -1,0 +1,106 @@
+"""Open a table of nodes: the steps that every reader of observations starts with."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from distsrc.files.input_file import MIB, FilePath, reading
+from distsrc.files.tables.counts import turn_to_a_row_a_node
+from distsrc.files.tables.headings import is_familiar
+from distsrc.files.tables.nodes import absent_nodes, find_nodes, node_column
+from distsrc.files.tables.splitting import split_table
+from distsrc.files.tables.table import Column, Table
+from distsrc.graph.graph import Graph
+from distsrc.graph.labels import MISSING
+from distsrc.native.arrays import Ints
+
+MAX_BYTES = 1024 * MIB
+
+
+@contextmanager
+def node_table(
+    path: FilePath,
+    graph: Graph,
+    columns: Mapping[str, Column],
+    order: str = "node",
+    missing: str | float | None = None,
+    skip_unknown: bool = False,
+) -> Iterator[tuple[Table, Ints]]:
+    """A table, and the node of each row. The block's remarks make one notice at its end.
+
+    `columns` are those that the user named, by role. `order` has the roles that the columns take
+    in a file with no header.
+    """
+    named = {role: column for role, column in columns.items() if column is not None}
+    with reading(path, MAX_BYTES) as file:
+        table = split_table(file, graph, named)
+        table.missing = None if missing is None else str(missing)
+        if "node" not in named:
+            turn_to_a_row_a_node(table, graph)
+        for role, column in named.items():
+            table.places[role] = table.find(role, column)
+        if not table.header:
+            _take_in_order(table, order.split())
+        elif "node" not in named:
+            table.places["node"] = node_column(table, graph)
+        if (at := table.places.get("node")) is None:
+            raise file.error("the nodes need a column; name it with --node-column")
+        if table.header == ["node"] and graph.find(["node"])[0] != MISSING:
+            file.remark("the first line was read as a header, not as the node 'node'")
+        elif table.header and not any(map(is_familiar, table.header)) and not named:
+            file.remark(table.outline)
+
+        nodes = find_nodes(graph, table.cells(at))
+        nodes = _drop_comments(table, nodes)
+        if table.header or not named:
+            _refuse_extra_cells(table, len(table.header) or at + len(table.places))
+        if not table.header:  # only a comment reaches the later columns, or a row's last separator
+            table.places = {
+                role: place
+                for role, place in table.places.items()
+                if role in named or role == "node" or any(table.cells(place or 0))
+            }
+        yield table, _drop_absent(table, graph, at, nodes, skip_unknown)
+
+
+def _take_in_order(table: Table, roles: list[str]) -> None:
+    """Once a column is named, only the first two roles are left to their order."""
+    roles = [role for role in roles[: 2 if table.places else None] if role not in table.places]
+    width = max(map(len, table.rows), default=1)
+    free = [at for at in range(table.first_filled, width) if at not in table.places.values()]
+    table.places |= dict(zip(roles, free, strict=False))
+
+
+def _drop_comments(table: Table, nodes: Ints) -> Ints:
+    """Rows that start with `#` or `%` are comments, unless they name a node, as a hashtag may."""
+    kept = nodes != MISSING
+    others = (table.rows[row] for row in np.flatnonzero(~kept))
+    kept[~kept] = [
+        not row[0].startswith(("#", "%")) and bool("".join(row).strip()) for row in others
+    ]
+    table.keep(kept)
+    return nodes[kept]
+
+
+def _refuse_extra_cells(table: Table, width: int) -> None:
+    if max(map(len, table.rows), default=0) > width:
+        table.refuse(
+            np.array([bool("".join(row[width:]).strip()) for row in table.rows]),
+            "the row {row} has too many cells; put one node on a line, and quote a label or a "
+            "number that holds the separator",
+        )
+
+
+def _drop_absent(table: Table, graph: Graph, at: int, nodes: Ints, skip_unknown: bool) -> Ints:
+    if not (absent := nodes == MISSING).any():
+        return nodes
+    cells = np.array(table.cells(at), object)
+    unknown = absent & (cells != table.missing)
+    if absent.all() or (unknown.any() and not skip_unknown):
+        raise absent_nodes(table, graph, at, absent if absent.all() else unknown)
+    nameless = absent & (~table.filled(at))
+    table.set_aside(len(set(cells[absent & ~nameless])), "node", "that the graph lacks")
+    table.set_aside(np.count_nonzero(nameless), "row", "with no node")
+    table.keep(~absent)
+    return nodes[~absent]

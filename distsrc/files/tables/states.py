@@ -1,0 +1,125 @@
+"""Which column says who is a case, and what it says of each row."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from distsrc.files.input_file import shown
+from distsrc.files.tables.headings import ATTRIBUTE, COUNT, INFECTION, STATE, TIME, is_familiar
+from distsrc.files.tables.table import Table
+from distsrc.files.text.rows import plain_heading
+from distsrc.native.arrays import Bools, Ints
+from distsrc.observations.states import (
+    ANSWER_WORDS,
+    HEALTHY,
+    INFECTED,
+    RECOVERED,
+    STATE_WORDS,
+    SUSCEPTIBLE,
+    UNKNOWN_WORDS,
+)
+
+UNKNOWN = -1
+CASES = INFECTED, RECOVERED
+
+_WORDS = STATE_WORDS | dict.fromkeys(["", *UNKNOWN_WORDS], UNKNOWN)
+_ANSWERS = _WORDS | ANSWER_WORDS
+
+
+def read_states(
+    table: Table, case_states: str | Collection[str] | None, onsets: Bools | None
+) -> Ints | None:
+    """Each row's state, if a column has them.
+
+    `onsets` marks the rows with a date of onset. It is `None` for sensors and for counts, whose
+    rows speak for themselves, so that only a column that plainly holds states is read.
+    """
+    named = "state" in table.places and bool(table.header)
+    if case_states and onsets is None:
+        onsets = np.ones(len(table.rows), bool)
+    if "state" not in table.places:
+        table.places["state"] = _state_column(table, onsets)
+    if (at := table.places["state"]) is None:
+        if case_states:
+            raise table.file.error("--case-states needs a column; name it with --state-column")
+        return None
+
+    texts = table.texts(at)
+    meanings = _ANSWERS if named or table.words(at) & INFECTION else _WORDS
+    state_of = {text: meanings.get(_word(text)) for text in set(texts)}
+    if case_states:
+        listed = case_states.split(",") if isinstance(case_states, str) else case_states
+        cases = {_word(str(word)) for word in listed}
+        for text, state in state_of.items():
+            if _word(text) in cases:
+                state_of[text] = state if state == RECOVERED else INFECTED
+            elif state not in (UNKNOWN, SUSCEPTIBLE):
+                state_of[text] = HEALTHY
+    if None in state_of.values():
+        row = next(row for row, text in enumerate(texts) if state_of[text] is None)
+        expected = "yes or no" if meanings is _ANSWERS else "S, I or R"
+        raise table.error(
+            row,
+            f"the state {shown(texts[row])} is not {expected}, nor positive or negative; list the "
+            "states of cases with --case-states, or give --state-column none if every row is one"
+            + ("" if table.header else "; a list has one label a line"),
+        )
+    return np.fromiter(map(state_of.__getitem__, texts), np.int64, len(texts))
+
+
+def _state_column(table: Table, onsets: Bools | None) -> int | None:
+    """The column whose heading and values both say so. One that only might is refused."""
+    headed = table.headed("state")
+    sure, doubtful, by_heading, by_answers = (list[int]() for _ in range(4))
+    for at in table.spare():
+        words, states = table.words(at), _states_in(table, at)
+        familiar = bool(words & STATE) and is_familiar(table.header[at])
+        if words & (ATTRIBUTE | TIME | COUNT) or table.holds_row_names(at):
+            continue
+        if states is None:
+            if at == headed or (familiar and words & {"result", "status", "classification"}):
+                by_heading.append(at)
+        elif not words & INFECTION and _word(table.sample(at)[0]) in ANSWER_WORDS:
+            # Yes and no may be about a symptom: then those who say no have onsets too.
+            if at == headed or familiar:
+                by_heading.append(at)
+            elif (
+                onsets is not None and (no := states == HEALTHY).any() and onsets[no].mean() <= 0.5
+            ):
+                by_answers.append(at)
+        elif familiar:
+            sure.append(at)
+        elif np.isin(states, (HEALTHY, SUSCEPTIBLE)).any():
+            doubtful.append(at)
+        elif RECOVERED in states:
+            table.left_aside.append(f"the states in {table.title(at)}")
+
+    if headed in sure and plain_heading(table.header[headed]) == "state":
+        rest = [at for at in sure + doubtful if at != headed]
+        table.left_aside += [f"the states in {table.title(at)}" for at in rest]
+        return headed
+    found = sure + doubtful or ([] if onsets is None else by_heading or by_answers)
+    verdicts = {
+        tuple(_ANSWERS.get(_word(text)) in CASES for text in table.texts(at)) for at in found
+    }
+    if len(verdicts) > 1 or (found and found[0] not in sure + by_heading):
+        raise table.unclear("state", found, ", or give none if every row is a case")
+    return headed if headed in found else next(iter(found), None)
+
+
+def _states_in(table: Table, at: int) -> Ints | None:
+    """A column's states, if it holds only answers, or states among few other words."""
+    if not any(_ANSWERS.get(_word(text), UNKNOWN) != UNKNOWN for text in set(table.sample(at))):
+        return None
+    texts = table.texts(at)
+    word_of = {text: _word(text) for text in set(texts)}
+    strangers = set(word_of.values()) - _ANSWERS.keys()
+    if len(strangers) > 3 * len(STATE_WORDS.keys() & word_of.values()):
+        return None
+    return np.array([_ANSWERS.get(word_of[text], UNKNOWN) for text in texts])
+
+
+def _word(text: str) -> str:
+    """A state as the lists of words have it. Go.Data puts the list's name in front."""
+    text = text.casefold().rpartition("_classification_")[2].removesuffix(".0")
+    return " ".join(text.replace("_", " ").replace("-", " ").split()) or text

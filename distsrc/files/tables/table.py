@@ -1,0 +1,193 @@
+"""A table's cells, and what each of its columns is taken for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import compress
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from distsrc.errors import InputError
+from distsrc.files.input_file import InputFile, shown
+from distsrc.files.output import SHIELD
+from distsrc.files.tables.headings import HEADINGS, words_of
+from distsrc.files.text.decimals import is_number, parse_numbers
+from distsrc.files.text.rows import plain_heading
+from distsrc.native.arrays import Bools, Floats, Ints
+from distsrc.notices import counted
+
+Column: TypeAlias = str | int | None  # as a user names one: a heading, a number from 1, or "none"
+Row: TypeAlias = tuple[str, ...]
+
+SAMPLE = 50  # the cells of a column that a guess looks at
+# How programs and people say "empty".
+NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "nan", "NaN", "NaT"}
+NOT_AVAILABLE |= {"-", "."}
+
+_ROW_NAMES = re.compile(r"|X|#|Unnamed: 0|\.\.\.1|index")
+
+
+@dataclass
+class Table:
+    """The rows below the header.
+
+    Attributes
+    ----------
+    places
+        The column of each role, such as `"time"`, or `None` if the user says that there is none.
+    missing
+        The user's code for an empty cell.
+    left_aside
+        Evidence that the file holds, and that is not passed on.
+    """
+
+    file: InputFile
+    separator: str
+    header: list[str]
+    rows: list[Row]
+    lines: Ints
+    missing: str | None = None
+    places: dict[str, int | None] = field(default_factory=dict)
+    left_aside: list[str] = field(default_factory=list)
+
+    def keep(self, chosen: Bools) -> None:
+        if not chosen.all():
+            self.rows, self.lines = list(compress(self.rows, chosen.tolist())), self.lines[chosen]
+
+    def set_aside(self, count: int | np.integer[Any], noun: str, which: str) -> None:
+        if count:
+            self.left_aside.append(f"{counted(int(count), noun)} {which}")
+
+    def cells(self, at: int, rows: int | None = None) -> list[str]:
+        """A column as written, but for the apostrophes that keep a spreadsheet from running it."""
+        try:
+            cells = list(map(itemgetter(at), self.rows[:rows]))
+        except IndexError:
+            cells = [row[at] if at < len(row) else "" for row in self.rows[:rows]]
+        return [SHIELD.sub("", cell) for cell in cells] if "'" in "".join(cells) else cells
+
+    def texts(self, at: int) -> list[str]:
+        """A column's values, which are empty wherever the cell says that it has none."""
+        texts = list(map(str.strip, self.cells(at)))
+        empty = self.codes_for_empty()
+        if empty.isdisjoint(texts):
+            return texts
+        return ["" if text in empty else text for text in texts]
+
+    def codes_for_empty(self) -> set[str]:
+        if self.missing in (None, "none"):
+            return NOT_AVAILABLE
+        code = re.sub(r"(?<=\d)[.,]0+$", "", str(self.missing))
+        return NOT_AVAILABLE | {code + zeros for zeros in ("", ".0", ".00", ",0", ",00")}
+
+    def sample(self, at: int) -> list[str]:
+        """The first values of a column."""
+        empty = self.codes_for_empty() | {""}
+        texts = (row[at].strip() for row in self.rows if at < len(row))
+        filled = (text for text in texts if text not in empty)
+        return [text for text, _ in zip(filled, range(SAMPLE), strict=False)]
+
+    @property
+    def first_filled(self) -> int:
+        """Where the table starts, as a sheet may have an empty margin."""
+        rows = self.rows[:SAMPLE]
+        return min((at for row in rows for at, cell in enumerate(row) if cell.strip()), default=0)
+
+    def filled(self, at: int) -> Bools:
+        return np.array(list(map(bool, self.texts(at))), bool)
+
+    def counts_rows(self, at: int) -> bool:
+        cells = self.cells(at, SAMPLE)
+        return any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
+
+    def holds_row_names(self, at: int) -> bool:
+        """Whether this is the column that R and pandas put in front."""
+        return bool(_ROW_NAMES.fullmatch(self.header[at])) and self.counts_rows(at)
+
+    def is_numeric(self, at: int) -> bool:
+        return bool(sample := self.sample(at)) and all(map(is_number, sample))
+
+    def numbers(self, texts: list[str], what: str) -> Floats:
+        """The value of each row's text, and NaN for an empty one."""
+        rows = filled_rows(texts)
+        values = np.full(len(texts), np.nan)
+        values[rows] = parse_numbers(
+            list(filter(None, texts)),
+            self.file,
+            self.separator,
+            lambda at, cause: self.error(rows[at], f"the {what} {shown(texts[rows[at]])} {cause}"),
+        )
+        return values
+
+    def find(self, role: str, column: Column) -> int | None:
+        """The column that the user names for a role."""
+        name, plain = str(column), list(map(plain_heading, self.header))
+        found = [at for at, heading in enumerate(self.header) if heading == name]
+        if not found and name.isdecimal() and len(name) < 9:
+            width = len(self.header) or max(map(len, self.rows), default=0)
+            found = [int(name) - 1] if 0 < int(name) <= width else []
+        elif not found and name.casefold() == "none":
+            return None
+        elif not found:
+            found = [at for at, word in enumerate(plain) if word and word == plain_heading(name)]
+        if len(found) != 1:
+            cause = "several columns are called so; give a number" if found else self.outline
+            raise self.file.error(f"--{role}-column {name} names no one column: {cause}")
+        if found[0] in self.places.values():
+            raise self.file.error(f"--{role}-column {name} names a column that has another use")
+        return found[0]
+
+    def headed(self, role: str) -> int | None:
+        """The spare column that has the best of a role's own headings."""
+        plain = {at: plain_heading(self.header[at]) for at in self.spare()}
+        with suppress(StopIteration):
+            best = next(heading for heading in HEADINGS[role] if heading in plain.values())
+            first, *others = (at for at in plain if plain[at] == best)
+            if others:
+                raise self.file.error(
+                    f"two columns are called {self.title(first)}; "
+                    f"give the number of one with --{role}-column"
+                )
+            return first
+        return None
+
+    def spare(self, words: Collection[str] | None = None) -> list[int]:
+        """The columns that have no role yet, or those of them with one of some words."""
+        spare = [at for at in range(len(self.header)) if at not in self.places.values()]
+        return [at for at in spare if words is None or not self.words(at).isdisjoint(words)]
+
+    def words(self, at: int | None) -> set[str]:
+        return words_of(self.header[at]) if self.header and at is not None else set()
+
+    def title(self, at: int) -> str:
+        return shown(self.header[at]) if self.header and self.header[at] else f"column {at + 1}"
+
+    @property
+    def outline(self) -> str:
+        return (
+            f"the header is {shown(', '.join(self.header))}" if self.header else "it has no header"
+        )
+
+    def error(self, row: int, cause: str) -> InputError:
+        """Blame a row, whose text takes the place of `{row}`."""
+        text = shown(self.separator.join(self.rows[row]))
+        return self.file.error(cause.replace("{row}", text), int(self.lines[row]))
+
+    def refuse(self, faulty: Bools, cause: str) -> None:
+        if faulty.any():
+            raise self.error(int(faulty.argmax()), cause)
+
+    def unclear(self, role: str, columns: Sequence[int], otherwise: str = "") -> InputError:
+        listed = " or ".join(map(self.title, columns[:6]))
+        return self.file.error(
+            f"the {role}s may be in {listed}; name the column with --{role}-column{otherwise}"
+        )
+
+
+def filled_rows(texts: list[str]) -> Ints:
+    return np.arange(len(texts)) if all(texts) else np.flatnonzero(list(map(bool, texts)))
