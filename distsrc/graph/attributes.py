@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.native.arrays import Floats, Ints
+from distsrc.native.arrays import Bools, Floats, Ints
 
 
 class Attribute(NamedTuple):
@@ -41,6 +41,7 @@ def sorted_arcs(
         order = arcs.argsort()
         arcs = arcs[order]
         columns = {option: column.take(order, mode="wrap") for option, column in columns.items()}
+        del order
     else:
         arcs.sort()
 
@@ -51,12 +52,18 @@ def sorted_arcs(
     for option, column in columns.items():
         names = OPTIONS[option]
         if repeated:
-            starts = np.flatnonzero(first)
             _order_repeats(column, arcs)
-            arrays |= {name: ATTRIBUTES[name].merge.reduceat(column, starts) for name in names}
+            arrays |= {name: _merged(column, first, ATTRIBUTES[name].merge) for name in names}
         else:
             arrays[names[0]] = column  # every rule would give the same
     return arcs[first] if repeated else arcs, arrays
+
+
+def _merged(column: Floats, first: Bools, merge: np.ufunc) -> Floats:
+    """One value for each run of repeats. Unlike `reduceat`, this needs no index for every arc."""
+    merged, later = column[first], np.flatnonzero(~first)
+    merge.at(merged, later - np.arange(1, len(later) + 1), column[later])
+    return merged
 
 
 def _order_repeats(column: Floats, arcs: Ints) -> None:

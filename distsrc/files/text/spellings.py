@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from unicodedata import normalize
 
 import numpy as np
@@ -22,6 +22,7 @@ CODES = (*WORDS, "-1", "-1.0", "-9", "-99", "-999", "-9999")
 _SAVETXT = re.compile(r"-?\d\.\d{18}e\+(0\d|1[0-4])")  # how NumPy saves any number
 _FLOAT = re.compile(r"-?(?:0|[1-9]\d{0,14})\.0+|-?\d(?:\.\d+)?e\+(?:0\d|1[0-4])|\dE\+0[5-9]")
 _ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")  # how a spreadsheet saves a long id
+_THOUSANDS = re.compile(rb"[,. '](?<=\d.)\d{3}")
 RESPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda text: normalize("NFC", text).replace("\xa0", " "),
     partial(normalize, "NFD"),  # an accent may be part of its letter, or follow it
@@ -85,11 +86,8 @@ def strays_among(labels: Labels) -> list[str]:
 
 
 def whole_numbers(labels: Labels) -> list[str]:
-    """The labels as integers, if all are, though only some are spelled like `2.0` or `1e+05`."""
+    """The labels as integers, if all are, though some are spelled like `2.0` or `1e+05`."""
     if not isinstance(labels, TextLabels) or _as_whole(labels[0]) is None:
-        return []
-    points = np.count_nonzero(labels.text == ord("."))
-    if points in (0, len(labels)) and ord("+") not in labels.text:
         return []
     if None in map(_as_whole, labels.take(np.arange(0, len(labels), 1 + len(labels) // 100))):
         return []
@@ -105,8 +103,9 @@ def find_slip(labels: Labels, twins: tuple[str, str] | None) -> tuple[str, str] 
         label = labels[_owners(labels, [rounded.start()])[0]]
         return label, f"{label!a} looks like a long id that a spreadsheet has rounded"
     found = (islice(re.finditer(odd, text), MAX_SUSPECTS) for odd in _ODD_BYTES)
-    for label in labels.take(_owners(labels, [at.start() for places in found for at in places])):
-        for other in (respell(label) for respell in RESPELLINGS):
+    suspects = [*chain(*found), *islice(_THOUSANDS.finditer(text, 0, 2**18), MAX_SUSPECTS)]
+    for label in labels.take(_owners(labels, [suspect.start() for suspect in suspects])):
+        for other in (respell(label) for respell in (*RESPELLINGS, _ungrouped)):
             if other != label and labels.find([other])[0] != MISSING:
                 return label, f"{label!a} and {other!a} look like one node"
     if twins:
@@ -125,6 +124,11 @@ def case_twins(labels: Labels) -> tuple[str, str] | None:
         if other != text:
             return other, text
     return None
+
+
+def _ungrouped(text: str) -> str:
+    """`1001` for `1,001`, as one column of a spreadsheet may be formatted."""
+    return re.sub(r"\D", "", text) if re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", text) else text
 
 
 def _as_whole(text: str) -> str | None:

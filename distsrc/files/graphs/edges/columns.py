@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from math import gcd
-from statistics import median_low
 
-from distsrc.files.graphs.edges.headings import DATE, NO_NODES, likely_ends, sure_ends
+from distsrc.files.graphs.edges.headings import DATE, NO_NODES, is_worded, likely_ends, sure_ends
 from distsrc.files.text.decimals import is_number
 from distsrc.files.text.rows import MAX_COLUMNS, Rows, plain_heading
 from distsrc.files.text.spellings import CODES, shape, stem
@@ -19,6 +18,8 @@ from distsrc.files.text.spellings import CODES, shape, stem
 LOOK = 2000  # rows
 OVERLAP = 0.25  # the share of their labels that two columns of one set have in common, at least
 BY_CHANCE = 8  # self-loops that two unrelated columns would have; to find none is then no accident
+TICK = 20  # seconds; SocioPatterns' sensors record this often, and others by the minute
+RELATIONS = {"pp", "pd", "pr", "rc", "cr", "gl", "pm", "mp"}  # Cytoscape's, as in `A pp B`
 
 Texts = list[str]
 
@@ -87,31 +88,48 @@ def _fits_better(kept: Texts, dropped: Texts, other: Texts, between: bool) -> bo
     before, after = _overlap(kept, dropped), _overlap(kept, other)
     if _self_loops(kept, other) > len(kept) // 100 or _are_dates(other):
         return False
-    if _are_dates(dropped) or (_ascends(dropped) and all(map(_UNIX_TIME.fullmatch, dropped))):
-        return before == 0 and (after > 0 or _typical(kept) == _typical(other))
-    if between and len(_labels(dropped)) == 1 and not is_number(dropped[0]):  # as in `A pp B`
-        return after > 0 or (not _are_numbers(other) and _typical(kept) == _typical(other))
+    alike = _typical(kept) == _typical(other)
+    if _are_dates(dropped) or (
+        all(map(_UNIX_TIME.fullmatch, dropped)) and dropped == sorted(dropped)
+    ):
+        return not before and (
+            _are_similar(kept, other) if _are_numbers(other) else after > 0 or alike
+        )
+    if between and set(dropped) <= RELATIONS:
+        return True
+    if between and len(_labels(dropped)) == 1 and not is_number(dropped[0]) and after > 0:
+        return True
     if not _are_numbers(other):
-        return after > 4 * before
+        if between and alike and 3 * len(_labels(dropped)) <= len(_labels(other)) and not before:
+            return True
+        return after > 4 * before and (after >= OVERLAP or alike)
 
     # Small whole weights overlap with the nodes by chance, so it takes more than that.
-    if after >= OVERLAP and after > 4 * before and _is_clock(dropped, kept):
-        return True
+    if (steps := _steps(dropped)) and _are_similar(kept, other):
+        if len(steps) > 1 and gcd(*steps) % TICK == 0 and before <= max(after, OVERLAP):
+            return True
+        above = max(map(len, kept)) < len(dropped[0]) and sum(steps) >= 5 * len(steps)
+        brief = 2 * (len(steps) + 1) > len(dropped)  # a node, unlike a moment, has many rows
+        if brief and after >= OVERLAP and not before and (above or gcd(*steps) % 10 == 0):
+            return True
     worse = after > 4 * before or _self_loops(kept, dropped) > 1
     return worse and after >= OVERLAP and _chance_loops(kept, other) > BY_CHANCE
 
 
-def _is_clock(times: Texts, nodes: Texts) -> bool:
-    """Whether some numbers rise in steps, or far above the nodes', as ids would not."""
-    if len(set(times)) < 2 or not _ascends(times):
+def _steps(times: Texts) -> list[int]:
+    """By how much some whole numbers rise, if they never fall, as on a clock."""
+    if not all(time.isdecimal() and len(time) < 20 for time in times):
+        return []
+    steps = [int(later) - int(earlier) for earlier, later in pairwise(times) if later != earlier]
+    return steps if all(step > 0 for step in steps) else []
+
+
+def _are_similar(one: Texts, other: Texts) -> bool:
+    """Whether two columns hold whole numbers of about one size."""
+    if not all(text.isdecimal() and len(text) < 20 for text in (*one, *other)):
         return False
-    if not all(time.isdecimal() for time in times):
-        return True
-    values = sorted(set(map(int, times)))
-    steps = [later - earlier for earlier, later in pairwise(values)]
-    above = all(len(node) < len(times[0]) for node in nodes) and median_low(steps) >= 5
-    above &= 2 * len(values) > len(times)  # a node would have several rows
-    return gcd(*values) >= 10 or (len(steps) > 1 and (gcd(*steps) >= 10 or above))
+    low, high = sorted(sum(map(int, texts)) for texts in (one, other))
+    return high <= 4 * low and len({*one, *other}) > 2
 
 
 def _is_adjacency(tails: Texts, heads: Texts, other: Texts) -> bool:
@@ -134,9 +152,9 @@ def _is_one_of_several(
     """Whether headings like `contact1` and `contact2` are those of a case's several contacts."""
     if max(*ends, place) >= len(header) or len({stem(header[end]) for end in ends}) > 1:
         return False
-    return stem(header[place]) == stem(header[ends[0]]) or (
-        place < min(ends) and "" in columns[max(ends)]
-    )
+    listed = "" in columns[max(ends)] or "contact" in header[ends[0]].casefold()
+    is_case = place < min(ends) and is_worded(header[place]) and listed
+    return is_case or stem(header[place]) == stem(header[ends[0]])
 
 
 def _holds_lists(tails: Texts, heads: Texts) -> bool:
@@ -169,7 +187,7 @@ def _chance_loops(tails: Texts, heads: Texts) -> float:
 
 
 def _typical(texts: Texts) -> str:
-    return Counter(map(shape, texts[:50])).most_common(1)[0][0]
+    return Counter(stem(shape(text)) for text in texts[:50]).most_common(1)[0][0]
 
 
 def _are_dates(texts: Texts) -> bool:
@@ -178,9 +196,3 @@ def _are_dates(texts: Texts) -> bool:
 
 def _are_numbers(texts: Texts) -> bool:
     return all(map(is_number, _labels(texts[:50])))
-
-
-def _ascends(texts: Texts) -> bool:
-    if not all(re.fullmatch(r"\d{1,18}(\.\d+)?", text) for text in texts):
-        return False
-    return all(earlier <= later for earlier, later in pairwise(map(float, texts)))

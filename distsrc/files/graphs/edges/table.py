@@ -29,6 +29,7 @@ from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
 
 _PROMISE = re.compile(rb"# *Nodes: *\d+,? +Edges: *(\d{1,18})\b|\n% *(\d{1,18}) +\d+ +\d+\s")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
 
 
@@ -104,6 +105,10 @@ def _edge_rows(file: InputFile, layout: Layout) -> Rows:
             )
             if is_csv:
                 rows = rows[(rows.widths > 1) | ~np.isin(rows.initials(), list(b"#%"))]
+    last = rows[-1:]
+    if _TOTAL.fullmatch("\0".join(last.strings(last.columns(*layout.ends))).strip("\0")):
+        file.remark(f"skipped the total on line {last.lines[0]}")
+        rows = rows[:-1]
     return _without_repeated_headers(rows, layout) if layout.header else rows
 
 
