@@ -80,3 +80,19 @@ def test_one_rank_writes_and_prints(run, cli_json):
     line = "simulate sir g.txt seen.csv --until 20"
     assert cli_json(*line.split(), ranks=2) == run(line + " --json")
     assert cli_json("generate", "grid:nodes=9", "small.txt", ranks=2)["edges"] == 12
+
+
+def test_sensors_are_drawn_apart_from_the_source(run):
+    run("generate watts-strogatz ring.txt --nodes 2000 --degree 2 --rewire 0")
+    graph, simulated, placed = distsrc.read_graph("ring.txt"), [], []
+    for seed in range(60):
+        source = int(
+            run(f"simulate delays ring.txt t.csv --sensors 4 --seed {seed} --json")["source"]
+        )
+        for gaps, sensors in (
+            (simulated, distsrc.read_arrivals("t.csv", graph).sensors),
+            (placed, distsrc.place_sensors(graph, 4, strategy="random", seed=seed)),
+        ):
+            gaps.append(min(abs((node - source + 1000) % 2000 - 1000) for node in sensors))
+    # The nearest of four even draws from 0 to 1,000 is 200 on average, here give or take 21.
+    assert (np.mean(simulated), np.mean(placed)) == pytest.approx((200, 200), abs=65)

@@ -79,9 +79,10 @@ def test_labels_cannot_drive_the_terminal():
     assert shown.count(r"\x1b[2Ja\nb") == 2
 
 
-def test_help_loads_no_numerics(python):
-    done = python("-X", "importtime", "-m", "distsrc", "--help")
-    assert "locate" in done.stdout
+@pytest.mark.parametrize("command", ["", "locate", "evaluate", "simulate sir", "scale"])
+def test_help_loads_no_numerics(python, command):
+    done = python("-X", "importtime", "-m", "distsrc", *command.split(), "--help")
+    assert f"Usage: distsrc {command}" in done.stdout
     assert not re.search("numpy|numba|scipy|mpi4py", done.stderr)
 
 
@@ -104,3 +105,24 @@ def test_a_protocol_that_prints_leaves_the_json_alone(cli_json, tmp_path):
         "import distsrc\nclass Loud(distsrc.Node):\n    def start(self): print(self.claim(0))\n"
     )
     assert cli_json(*LOCATE, "--protocol", "loud.py:Loud")["source"] == "ann"
+
+
+@pytest.mark.parametrize("output", ["mine.py", "helper.py", "crashes.csv", "./graph.txt", "link"])
+def test_no_table_replaces_an_input(cli, tmp_path, output):
+    (tmp_path / "mine.py").write_text("import distsrc, helper\nclass Mine(distsrc.Node): ...\n")
+    (tmp_path / "helper.py").write_text("SCORE = 1\n")
+    (tmp_path / "crashes.csv").write_text("node,round\nbob,1\n")
+    (tmp_path / "link").symlink_to("mine.py")
+    before = (tmp_path / output).read_text()
+    done = cli(*LOCATE, "--protocol", "mine.py:Mine", "--crash", "crashes.csv", "--trace", output)
+    assert (done.returncode, (tmp_path / output).read_text()) == (2, before)
+    assert "named twice" in done.stderr
+
+
+def test_stored_weights_are_used_unless_they_are_turned_off(cli, cli_json, tmp_path):
+    (tmp_path / "roads.csv").write_text("from,to,km\na,b,1\nb,c,1\nc,d,1\nd,e,9\n")
+    (tmp_path / "seen.csv").write_text("node,time\na,3\ne,9\n")
+    cli("convert", "roads.csv", "roads.dsg", "--weight", "km")
+    seen = "--arrivals", "seen.csv", "--mean", 1, "--std", 0.1
+    assert cli_json("locate", "roads.dsg", *seen)["source"] == "d"
+    assert cli_json("locate", "roads.dsg", *seen, "--weight", "none")["source"] == "a"

@@ -94,6 +94,20 @@ def test_sweeps_are_drawn_against_numbers_and_names(svg):
     assert {"none", "hops from the source"} <= texts(svg)
 
 
+def test_a_mean_of_few_answers_is_marked_beside_the_share_decided(svg):
+    options = {"methods": "reverse-infection", "until": 20, "trials": 30}
+    study = evaluate("grid:nodes=100", loss=[0, 0.45], **options)
+    sound, lossy = study.summary
+    answered = 30 - lossy.undecided
+    assert (sound.decided_share, lossy.decided_share) == (1, answered / 30)
+    assert 0 < answered < 20
+    for against in "loss", "method":
+        study.plot(svg, against)
+        assert {"share decided", charts.THIN, f"{answered} of 30"} <= texts(svg)
+    evaluate("grid:nodes=100", loss=[0, 0.001], **options, plot=svg)
+    assert not {"share decided", charts.THIN} & texts(svg)
+
+
 def test_histogram_bins_hold_what_their_names_say():
     edges, names = charts._bins([0, 20, None])
     assert names == ["0", "1", "2", "3–4", "5–8", "9–16", "17–20", "none"]

@@ -1,5 +1,6 @@
 import csv
 import re
+import sys
 
 import networkx as nx
 import numpy as np
@@ -217,6 +218,39 @@ def test_a_file_of_anything_else_is_refused_and_left_alone(tmp_path):
         with pytest.raises(InputError, match="name another output"):
             evaluate(**{"graphs": graphs} | SMALL | changes, output=path)
         assert path.read_bytes() == contents
+
+
+def test_a_file_is_not_extended_after_an_imported_module_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/inner.py").write_text("SIGN = 1")
+    (tmp_path / "outer_part.py").write_text("from parts.inner import SIGN")
+    (tmp_path / "mine.py").write_text(
+        "import distsrc\nfrom outer_part import SIGN\n"
+        "class Mine(distsrc.Node):\n    def start(self): self.claim(SIGN * self.label)\n"
+    )
+    options = {"protocol": f"{tmp_path}/mine.py:Mine", "output": tmp_path / "trials.csv"}
+    evaluate(GRID, **options, trials=1)
+    assert [row.estimate for row in evaluate(GRID, **options, trials=2).rows] == ["0", "0"]
+    (tmp_path / "parts/inner.py").write_text("SIGN = -1")
+    with pytest.raises(InputError, match="name another output"):
+        evaluate(GRID, **options, trials=3)
+    assert evaluate(GRID, protocol=options["protocol"], trials=1).rows[0].estimate == "63"
+
+
+def test_a_file_is_not_extended_after_a_constant_or_a_label_has_changed(tmp_path):
+    def study(sign, labels):
+        class Signed(distsrc.Node):
+            def start(self):
+                self.claim(sign * self.number)
+
+        return evaluate(nx.path_graph(labels), protocol=Signed, trials=2, output=tmp_path / "a.csv")
+
+    study(1, "abcd")
+    assert study(1, "abcd").resumed == 2
+    for changed in (-1, "abcd"), (1, "abcz"):
+        with pytest.raises(InputError, match="name another output"):
+            study(*changed)
 
 
 def test_two_runs_cannot_share_a_file(tmp_path):
