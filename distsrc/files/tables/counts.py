@@ -79,4 +79,5 @@ def turn_to_a_row_a_node(table: Table, graph: Graph) -> None:
     if np.count_nonzero(labels & ~familiar) > 1 and not (familiar & ~labels).any():
         table.header = ["node", *map(str.strip, table.cells(0))]
         table.rows = [(label, *table.cells(at)) for at, label in enumerate(others, 1)]
+        del table.width
         table.lines = np.full(len(others), table.lines[0] - 1)

@@ -67,8 +67,9 @@ def node_table(
 def _take_in_order(table: Table, roles: list[str]) -> None:
     """Once a column is named, only the first two roles are left to their order."""
     roles = [role for role in roles[: 2 if table.places else None] if role not in table.places]
-    width = max(map(len, table.rows), default=1)
-    free = [at for at in range(table.first_filled, width) if at not in table.places.values()]
+    free = [
+        at for at in range(table.first_filled, table.width or 1) if at not in table.places.values()
+    ]
     table.places |= dict(zip(roles, free, strict=False))
 
 
@@ -84,7 +85,7 @@ def _drop_comments(table: Table, nodes: Ints) -> Ints:
 
 
 def _refuse_extra_cells(table: Table, width: int) -> None:
-    if max(map(len, table.rows), default=0) > width:
+    if table.width > width:
         table.refuse(
             np.array([bool("".join(row[width:]).strip()) for row in table.rows]),
             "the row {row} has too many cells; put one node on a line, and quote a label or a "

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.files.input_file import MIB, InputFile
+from distsrc.files.input_file import HEAD, MIB, InputFile
 from distsrc.files.tables.headings import is_familiar
 from distsrc.files.tables.nodes import count_labels, find_nodes
 from distsrc.files.tables.table import NOT_AVAILABLE, SAMPLE, Column, Row, Table
@@ -34,8 +34,9 @@ def split_table(file: InputFile, graph: Graph, named: Mapping[str, Column]) -> T
 
     `named` has the columns that the user named, by role.
     """
-    text, head = file.text, file.text[:MIB]
-    if max(text.count(b"\n"), text.count(b"\r")) > MAX_LINES:
+    text = file.text
+    head = text[: HEAD if text.count(b"\n", 0, HEAD) > TITLE_ROWS + SAMPLE else MIB]
+    if len(text) > MAX_LINES and max(text.count(b"\n"), text.count(b"\r")) > MAX_LINES:
         raise file.error(f"more lines than the limit of {MAX_LINES:,}")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
     if declared := re.match(rb'"?sep=([\t;,|])"?(?=\s)', text):  # Excel's own way to say it
@@ -51,10 +52,13 @@ def split_table(file: InputFile, graph: Graph, named: Mapping[str, Column]) -> T
 
     guesses = [_guess(file, head, separator, graph, named) for separator in separators]
     _, table, start = max(guesses, key=lambda guess: guess[0])
-    if text.count(table.separator.encode()) + text.count(b"\n") > MAX_CELLS:
+    marks = "\n" + table.separator + "\t" * (table.separator == BLANKS)
+    if len(text) > MAX_CELLS and sum(map(text.count, marks.encode())) > MAX_CELLS:
         raise file.error(f"more cells than the limit of {MAX_CELLS:,}")
     rows, lines = _split(file, text, table.separator)
-    table.rows, table.lines = rows[start:], lines[start:]
+    table = Table(file, table.separator, table.header, rows[start:], lines[start:])
+    if max(table.width, len(table.header)) > MAX_WIDTH:
+        raise file.error(f"more columns than the limit of {MAX_WIDTH:,}")
     if table.header and _lacks_heading_of_row_names(table):
         table.header.insert(0, "")
     return table
@@ -65,7 +69,7 @@ def _split(
 ) -> tuple[list[Row], Ints]:
     """The rows that are not empty, and their lines."""
     if separator == BLANKS:
-        text = re.sub(rb"[ \t]+(?=[\r\n]|\Z)", b"", re.sub(rb"[ \t]{2,}|\t", b" ", text))
+        text = re.sub(rb"(?<! ) +(?=[\r\n]|\Z)", b"", text.replace(b"\t", b" "))
 
     def split(strict: bool) -> Any:
         lines = TextIOWrapper(BytesIO(text), "utf-8", "ignore", newline="")
@@ -75,8 +79,6 @@ def _split(
         rows = list(map(tuple, islice(reader := split(strict=False), most)))
     except csv.Error:
         raise file.error("a cell is longer than the limit of 16 MiB", reader.line_num) from None
-    if most is None and max(map(len, rows), default=0) > MAX_WIDTH:
-        raise file.error(f"more columns than the limit of {MAX_WIDTH:,}")
     lines = np.arange(1, len(rows) + 1)
     if reader.line_num > len(rows):  # a cell has several lines, or a stray quote swallowed some
         reader = split(strict=most is None)
@@ -86,8 +88,10 @@ def _split(
                 next(reader)
             except csv.Error:
                 raise file.error("a quote is opened and never closed", int(lines[row])) from None
+    if all(map(any, rows)):
+        return rows, lines
     filled = list(map(any, rows))
-    return (rows, lines) if all(filled) else (list(compress(rows, filled)), lines[filled])
+    return list(compress(rows, filled)), lines[filled]
 
 
 def _guess(
@@ -96,7 +100,7 @@ def _guess(
     """The merit of a separator, the first rows under it, and the place of the first of them."""
     rows, lines = _split(file, head, separator, 20 * SAMPLE)
     filled = [at for at, row in enumerate(rows) if "".join(row).strip()][: TITLE_ROWS + SAMPLE]
-    rows, lines = [rows[at][:MAX_WIDTH] for at in filled], lines[filled]
+    rows, lines = [rows[at][: MAX_WIDTH + 1] for at in filled], lines[filled]
     top = [[cell.strip() for cell in row[:MAX_COLUMNS]] for row in rows[: TITLE_ROWS + 1]]
     cells = list({cell for row in top for cell in row})
     labels = set(compress(cells, find_nodes(graph, cells) != MISSING))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -55,6 +56,15 @@ class Table:
     places: dict[str, int | None] = field(default_factory=dict)
     left_aside: list[str] = field(default_factory=list)
 
+    @cached_property
+    def width(self) -> int:
+        """The most cells in a row."""
+        return max(map(len, self.rows), default=0)
+
+    @cached_property
+    def _shielded(self) -> bool:
+        return bool(re.search(rb"'[-=+@\t\r']", self.file.text))
+
     def keep(self, chosen: Bools) -> None:
         if not chosen.all():
             self.rows, self.lines = list(compress(self.rows, chosen.tolist())), self.lines[chosen]
@@ -69,7 +79,7 @@ class Table:
             cells = list(map(itemgetter(at), self.rows[:rows]))
         except IndexError:
             cells = [row[at] if at < len(row) else "" for row in self.rows[:rows]]
-        return [SHIELD.sub("", cell) for cell in cells] if "'" in "".join(cells) else cells
+        return [SHIELD.sub("", cell) for cell in cells] if self._shielded else cells
 
     def texts(self, at: int) -> list[str]:
         """A column's values, which are empty wherever the cell says that it has none."""
@@ -129,7 +139,7 @@ class Table:
         name, plain = str(column), list(map(plain_heading, self.header))
         found = [at for at, heading in enumerate(self.header) if heading == name]
         if not found and name.isdecimal() and len(name) < 9:
-            width = len(self.header) or max(map(len, self.rows), default=0)
+            width = len(self.header) or self.width
             found = [int(name) - 1] if 0 < int(name) <= width else []
         elif not found and name.casefold() == "none":
             return None

@@ -10,7 +10,7 @@ from distsrc.files.input_file import Blame
 ORDERS = "ymd", "dmy", "mdy"
 
 _CLOCK = re.compile(
-    r"\d\d?(?::\d\d|(?= ?[ap]m))[\d:.,]* ?(?:[ap]m)? ?(?:z|utc|gmt|[+-][\d:]+)?", re.I
+    r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap]m)) ?([ap]m)? ?(utc|gmt|z)?([+-][\d:]+)?", re.I
 )
 _DAY = r"\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4}|\d\d?[a-z]{3}\d{2,4}|\d{8}"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -43,7 +43,7 @@ def _iso_moments(texts: list[str]) -> list[datetime] | None:
 
 
 def _local_moments(texts: list[str], blame: Blame, orders: list[str]) -> list[datetime]:
-    """Days and clocks are parsed apart, as few of either are distinct and dateutil is slow."""
+    """Days are parsed apart from clocks, as few are distinct and dateutil is slow."""
     spellings, clocks = zip(*map(_parts, texts), strict=True)
     distinct = list(dict.fromkeys(spellings))
     if len(orders) > 1 and re.fullmatch(r"\d+\. ?\d+\. ?\d+", distinct[0]):
@@ -101,10 +101,10 @@ def _day(text: str, order: str) -> date | None:
 
 
 def _clock(text: str) -> time | None:
-    from dateutil.parser import parse
-
-    with suppress(ValueError):
-        return time.fromisoformat(text if text[1] != ":" else "0" + text)
-    with suppress(ValueError, OverflowError):
-        return parse(text.upper()).timetz()
+    if match := _CLOCK.fullmatch(text.lower()):
+        hour, rest, half, utc, offset = match.groups("")
+        if half and int(hour) <= 12:
+            hour = str(int(hour) % 12 + 12 * (half == "pm"))
+        with suppress(ValueError):
+            return time.fromisoformat(f"{hour:0>2}{rest}{offset or 'Z' * bool(utc)}")
     return None
