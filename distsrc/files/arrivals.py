@@ -11,11 +11,12 @@ from distsrc.files.input_file import FilePath, shown
 from distsrc.files.options import TIME_FORMATS, TIME_UNITS
 from distsrc.files.tables import times as timing
 from distsrc.files.tables.counts import read_counts
-from distsrc.files.tables.headings import ATTRIBUTE, DIAGNOSIS, ONSET, PERSON
+from distsrc.files.tables.headings import ATTRIBUTE, DIAGNOSIS, HEADINGS, PERSON
 from distsrc.files.tables.nodes import absent_nodes, find_nodes
 from distsrc.files.tables.reading import node_table
 from distsrc.files.tables.states import CASES, read_states
 from distsrc.files.tables.table import Column, Table
+from distsrc.files.text.rows import plain_heading
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
@@ -126,6 +127,11 @@ def _reports(
     counts, periods = read_counts(table) or (None, [])
     unknown = np.zeros(len(keys), bool)
     if counts is not None and periods:
+        if (counts > 0).all():
+            raise table.file.error(
+                "no count is 0, so all were reached at once; if a column holds times, name it "
+                "with --time-column"
+            )
         times = timing.parse_times(table, periods, unit, form, in_header=True)
         first = np.fmin.reduce(np.where(counts > 0, times.values, np.nan), axis=1)
         times, counts = times._replace(values=first), np.fmax.reduce(counts, axis=1)
@@ -141,9 +147,9 @@ def _reports(
         counts = None if counts is None else counts[:, 0]
 
     timeless = np.isnan(times.values)
-    words = table.words(table.places["node"]) & PERSON | table.words(table.places.get("time"))
-    of_people = bool(words & (PERSON | DIAGNOSIS))
-    onsets = ~timeless & bool(words & ONSET) if of_people and counts is None else None
+    of_people = _lists_cases(table)
+    is_onset = "onset" in table.words(table.places.get("time"))
+    onsets = ~timeless & is_onset if of_people and counts is None else None
     if (states := read_states(table, case_states, onsets)) is not None:
         is_case = np.isin(states, CASES)
         # Who is healthy now may have recovered, unless a sensor's empty time says otherwise.
@@ -166,6 +172,21 @@ def _reports(
     return times, kept
 
 
+def _lists_cases(table: Table) -> bool:
+    """Whether the rows are of known cases, so that an empty time is unknown, and not never."""
+    node, time = table.places["node"], table.places.get("time")
+    if table.places.get("state", 0) is None:
+        return True
+    if not table.header or table.words(node) & {"sensor", "sensors", "observer"}:
+        return False
+    plain = [plain_heading(table.header[at or 0]) for at in (node, time)]
+    return bool(
+        (table.words(node) | table.words(time)) & (PERSON | DIAGNOSIS)
+        or table.spare({"age", "sex", "gender"})
+        or (plain[0] not in HEADINGS["node"] and plain[1] not in HEADINGS["time"])
+    )
+
+
 def _earliest(keys: Ints, times: Floats, kept: Bools) -> Bools:
     rows = np.flatnonzero(kept)
     rows = rows[np.lexsort((times[rows], keys[rows]))]  # NaN sorts last
@@ -174,7 +195,9 @@ def _earliest(keys: Ints, times: Floats, kept: Bools) -> Bools:
 
 def _refuse_unnamed_counts(table: Table, keys: Ints) -> None:
     """Nodes that are listed again and again, beside numbers of which some are 0."""
-    numeric = [at for at in table.spare() if table.is_numeric(at) and not table.holds_row_names(at)]
+    numeric = [
+        at for at in table.spare() if table.has_numbers(at) and not table.holds_row_names(at)
+    ]
     numeric = [at for at in numeric if not table.words(at) & (ATTRIBUTE | PERSON)]
     found = [at for at in numeric if {"0", "0.0"} & set(table.texts(at))]
     if found and len(np.unique(keys)) < len(keys):

@@ -14,7 +14,8 @@ from distsrc.files.input_file import MIB, InputFile, unpacking_limit
 MAX_SHEET_BYTES = 1024 * MIB
 MAX_SHEET_CELLS = 20_000_000
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>""")
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)[ />][^<>]*")
+_XLSX_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>""")
 
 
 def workbook_as_csv(file: InputFile) -> bytes:
@@ -59,12 +60,31 @@ def _check_size(file: InputFile, archive: ZipFile) -> None:
     if sum(part.file_size for part in archive.infolist()) > limit:
         raise file.error(f"it unpacks to more than the limit of {limit // MIB:,} MiB")
     for name in archive.namelist():
-        rows, letters = 0, {b"A"}
-        for cell in _FILLED_CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
-            letters.add(cell[1])
-            rows = max(rows, int(cell[2]))
-        last = max(letters, key=lambda column: (len(column), column))
-        _check_span(file, rows, sum((code - 64) * 26**at for at, code in enumerate(last[::-1])))
+        if "worksheets/" in name:
+            _check_span(file, *_xlsx_span(archive.read(name)))
+        elif name == "content.xml":
+            for sheet in re.split(rb"<table:table[ >]", archive.read(name)):
+                _check_span(file, *_ods_span(sheet))
+
+
+def _xlsx_span(sheet: bytes) -> tuple[int, int]:
+    rows, letters = 0, {b"A"}
+    for cell in _XLSX_CELL.finditer(sheet):
+        letters.add(cell[1])
+        rows = max(rows, int(cell[2]))
+    last = max(letters, key=lambda column: (len(column), column))
+    return rows, sum((code - 64) * 26**at for at, code in enumerate(last[::-1]))
+
+
+def _ods_span(sheet: bytes) -> tuple[int, int]:
+    rows = columns = row = column = 0
+    for tag in _ODS_TAG.finditer(sheet):
+        repeated = re.search(rb'-repeated="(\d+)', tag[0])
+        step = int(repeated[1]) if repeated else 1
+        row, column = (row + step, 0) if tag[1] == b"row" else (row, column + step)
+        if b"value-type" in tag[0]:
+            rows, columns = row, max(columns, column)
+    return rows, columns
 
 
 def _check_span(file: InputFile, rows: int, columns: int) -> None:

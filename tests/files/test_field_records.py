@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import zipfile
 from datetime import date, datetime, timedelta
 
 import networkx as nx
@@ -84,6 +85,7 @@ def test_one_line_list_gives_both_a_snapshot_and_arrivals(save, seed):
             "case_id,date_onset,outcome,fever / 5,2014-05-13,Death,no / 9,NA,Recover,yes",
             [5, 9],
         ),
+        ("area,day 1,day 2 / 5,3,4 / 6,0,0 / 9,1,2", [5, 9]),
         ("node,cases / 5,3 / 6,0 / 9,1", [5, 9]),
         ("node,day,cases / 5,1,0 / 5,2,3 / 6,1,0 / 6,2,0", [5]),
         ("node,2021-03-01,2021-03-02 / 5,0,3 / 6,0,0", [5]),
@@ -112,6 +114,8 @@ def test_only_the_never_infected_are_susceptible(table):
         ("id,hiv_status / 5,positive / 6,negative", "state_column", "none", [5, 6]),
         ("id,status,result / 5,case,pos / 6,case,neg", "state_column", "result", [5]),
         ("id,status / 5,alive / 6,dead", "state_column", "none", [5, 6]),
+        ("id,ill / 5,1 / 6,2", "case_states", "1", [5]),
+        ("node / 5 / #REF!", "skip_unknown", True, [5]),
         ("id,result / 5,P / 6,N", "case_states", "P", [5]),
         ("id,status / 5,confirmed / 6,suspected / 7,probable", "case_states", "confirmed", [5]),
         ("id,onset / 5,2021-03-01 / 6,", "time_column", "onset", [5]),
@@ -153,6 +157,12 @@ def test_an_unclear_snapshot_names_the_option_that_settles_it(table, text, optio
         ("node,day,cases / 4,1,0 / 4,3,1 / 6,1,2 / 8,1,0 / 8,3,0", {4: 3, 6: 1, 8: None}),
         ("node,day,confirmed / 4,1,0 / 4,3,5 / 6,1,2 / 8,1,NA", {4: 3, 6: 1}),
         ("node,day1,day2,day3 / 4,0,0,1 / 6,2,0,0 / 8,0,0,0", {4: 3, 6: 1, 8: None}),
+        ('node,day,cases / 4,1,0 / 4,3,"1,200"', {4: 3}),
+        ("id,sex,date / 1,f,2021-03-16 / 5,m,NA", {1: 0}),
+        ("id,date_of_infection / 1,2021-03-16 / 5,", {1: 0}),
+        ("sensor,sample_time / 1,3 / 5,", {1: 3, 5: None}),
+        ("node,time / 1,2020.25 / 5,2021.50", {1: 2020.25, 5: 2021.5}),
+        ("node,time / 1,13 Mar 2020 9:00 UTC+03:00 / 5,13 Mar 2020 12:00Z", {1: 0, 5: 0.25}),
         ("node,1,2,3 / 4,0,0,1 / 6,2,0,0", {4: 3, 6: 1}),
         ("date,4,6,8 / 2021-03-01,0,2,0 / 2021-03-03,1,0,0", {4: 2, 6: 0, 8: None}),
     ],
@@ -204,6 +214,8 @@ def test_a_line_list_of_people_on_a_graph_of_places(table):
         ("node,time / 1,03/04/2020 / 9,03/05/2020", "time_format", "dmy", {1: 0, 9: 30}),
         ("node,date,time / 1,2021-03-16,9:00 / 2,2021-03-17,", "time_column", "date", {1: 0, 2: 1}),
         ("id,test_day,report_day / 1,3,4 / 2,5,9", "time_column", "test_day", {1: 3, 2: 5}),
+        ("node,week / 1,52 / 9,2", "time_format", "numbers", {1: 52, 9: 2}),
+        ("sensor,1,2 / 4,3,5 / 6,2,7", "time_column", "2", {4: 5, 6: 7}),
         ("id,days,onset / 1,30,4 / 2,5,9", "time_column", 3, {1: 4, 2: 9}),
         ("node,day,flu / 4,1,0 / 4,3,1 / 6,1,2", "count_column", "flu", {4: 3, 6: 1}),
         ("id,test_day,flu / 4,1,no / 6,2,yes", "state_column", "flu", {6: 2}),
@@ -213,6 +225,11 @@ def test_unclear_arrivals_name_the_option_that_settles_them(table, text, option,
     with pytest.raises(InputError, match=option.replace("_", "-")):
         read_arrivals(table(text), PATH)
     assert times_of(read_arrivals(table(text), PATH, **{option: value})) == times
+
+
+def test_a_bad_count_is_not_passed_over(table):
+    with pytest.raises(InputError, match="line 2: the count 'few' is not a number"):
+        read_arrivals(table("node,day,cases / 4,1,few / 4,3,1"), PATH)
 
 
 def test_any_column_can_be_named(table):
@@ -275,4 +292,15 @@ def test_a_sparse_workbook_is_refused_before_it_is_loaded(tmp_path):
     book.active["CA1048576"] = 2
     book.save(path)
     with pytest.raises(InputError, match="spans 1,048,576 rows and 79 columns"):
+        read_snapshot(path, PATH)
+
+
+def test_a_sparse_opendocument_sheet_is_refused_too(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    gap = '<table:table-row table:number-rows-repeated="999999"><table:table-cell/>'
+    last = f'<table:table-row><table:table-cell table:number-columns-repeated="78"/>{cell}'
+    with zipfile.ZipFile(path := tmp_path / "sparse.ods", "w") as archive:
+        rows = f"{gap}</table:table-row>{last}</table:table-row>"
+        archive.writestr("content.xml", f"<table:table>{rows}</table:table>")
+    with pytest.raises(InputError, match="spans 1,000,000 rows and 79 columns"):
         read_snapshot(path, PATH)

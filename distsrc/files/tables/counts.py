@@ -8,20 +8,21 @@ from distsrc.files.tables.headings import (
     COUNT,
     HEADINGS,
     IDENTITY,
-    INFECTION,
     PERSON,
+    PLACE,
     TIME,
     is_familiar,
+    period_of,
+    words_of,
 )
 from distsrc.files.tables.nodes import find_nodes
 from distsrc.files.tables.table import Table
-from distsrc.files.text.dates import is_date
 from distsrc.files.text.rows import plain_heading
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Floats
 
-_PERIOD = re.compile(r"(?:X|(?i:day|week|wk)[ _.]?)?(\d[\d./W-]*)")
+_NO_ANSWER = re.compile(r"(?!(?:[012]|9+)(?:\.0)?$)\d[\d.,]*")  # nor a questionnaire's code
 
 
 def read_counts(table: Table) -> tuple[Floats, list[str]] | None:
@@ -34,20 +35,26 @@ def read_counts(table: Table) -> tuple[Floats, list[str]] | None:
     columns = list(periods) or [at for at in [table.places.get("count")] if at is not None]
     if not columns:
         return None
-    counts = np.column_stack([table.numbers(table.texts(at), "count") for at in columns])
+    # Only a count's sign matters, and so not whether a comma is for thousands.
+    texts = ([text.replace(",", "") for text in table.texts(at)] for at in columns)
+    counts = np.column_stack([table.numbers(column, "count") for column in texts])
+    if periods and "".join(periods.values()).isdigit() and (counts % 1 > 0).any():
+        raise table.file.error(
+            "the numbered columns hold no counts; name a column with --time-column"
+        )
     return counts, list(periods.values())
 
 
 def _count_column(table: Table) -> int | None:
-    if (at := table.headed("count")) is not None and table.is_numeric(at):
+    if (at := table.headed("count")) is not None and table.has_numbers(at):
         return at
     found = [
         at
-        for at in table.spare(COUNT | INFECTION - PERSON - {"result", "test", "pcr", "lab"})
-        if table.is_numeric(at)
+        for at in table.spare(COUNT | {"infected", "ill", "sick", "positive", "confirmed"})
+        if table.has_numbers(at)
         and is_familiar(table.header[at])
-        and not table.words(at) & (TIME - {"day", "week"} | IDENTITY - PERSON)
-        and (table.words(at) & COUNT or not set(table.texts(at)) <= {"", "0", "1", "0.0", "1.0"})
+        and not table.words(at) & (TIME | (IDENTITY - PERSON))
+        and (table.words(at) & COUNT or any(map(_NO_ANSWER.fullmatch, set(table.texts(at)))))
     ]
     if len(found) > 1:
         raise table.unclear("count", found)
@@ -56,13 +63,7 @@ def _count_column(table: Table) -> int | None:
 
 def _periods(table: Table) -> dict[int, str]:
     """The time that heads each column, if several have one and no column holds times."""
-    periods = {}
-    for at in table.spare():
-        heading = table.header[at]
-        if match := _PERIOD.fullmatch(heading):  # R turns 1/22/20 into X1.22.20
-            periods[at] = match[1].replace(".", "/") if heading[0] == "X" else match[1]
-        elif is_date(heading):
-            periods[at] = heading
+    periods = {at: time for at in table.spare() if (time := period_of(table.header[at]))}
     timed = set(table.spare(TIME | set(HEADINGS["time"]))) - periods.keys()
     return periods if len(periods) > 1 and not timed and "time" not in table.places else {}
 
@@ -76,7 +77,8 @@ def turn_to_a_row_a_node(table: Table, graph: Graph) -> None:
         return
     labels = find_nodes(graph, others) != MISSING
     familiar = np.array(list(map(is_familiar, others)))
-    if np.count_nonzero(labels & ~familiar) > 1 and not (familiar & ~labels).any():
+    has_role = np.array([bool(words_of(other) & (IDENTITY | PLACE | COUNT)) for other in others])
+    if np.count_nonzero(labels & ~familiar) > 1 and not (has_role & familiar & ~labels).any():
         table.header = ["node", *map(str.strip, table.cells(0))]
         table.rows = [(label, *table.cells(at)) for at, label in enumerate(others, 1)]
         del table.width

@@ -2,6 +2,7 @@
 
 import re
 
+from distsrc.files.text.dates import is_date
 from distsrc.files.text.rows import plain_heading
 
 # Whole headings that say what a column is for, best first.
@@ -47,6 +48,7 @@ _KNOWN |= _words(
     "of the is at first final new total cumulative daily weekly n no num number epi iso arrival "
     "detection detected confirmation collection"
 )
+_PERIOD = re.compile(r"(?:X(?=\d+\.)|(?i:day|week|wk)[ _.]?)?(\d[\d./W-]*)")
 
 
 def words_of(heading: str) -> set[str]:
@@ -57,6 +59,13 @@ def words_of(heading: str) -> set[str]:
         halves = ({word[:cut], word[cut:]} for cut in range(2, len(word) - 1))
         return next((pair for pair in halves if pair <= _KNOWN), {word})
     return set(words)
+
+
+def period_of(heading: str) -> str | None:
+    """The time that heads a column of counts, such as `2020-01-22` or the 3 of `day 3`."""
+    if match := _PERIOD.fullmatch(heading):  # R turns 1/22/20 into X1.22.20
+        return match[1].replace(".", "/") if heading[0] == "X" else match[1]
+    return heading if is_date(heading) else None
 
 
 def is_familiar(heading: str) -> bool:

@@ -6,7 +6,15 @@ from contextlib import suppress
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.tables.headings import ATTRIBUTE, COUNT, HEADINGS, IDENTITY, PLACE, TIME
+from distsrc.files.tables.headings import (
+    ATTRIBUTE,
+    COUNT,
+    HEADINGS,
+    IDENTITY,
+    PLACE,
+    TIME,
+    period_of,
+)
 from distsrc.files.tables.table import SAMPLE, Column, Table
 from distsrc.files.text.rows import MAX_COLUMNS, plain_heading
 from distsrc.files.text.spellings import RESPELLINGS
@@ -107,6 +115,7 @@ def _candidates(table: Table) -> list[int]:
         for at in table.spare()[:MAX_COLUMNS]
         if plain_heading(table.header[at]) not in _OTHER_USES
         and not table.words(at) & (ATTRIBUTE | COUNT | TIME)
+        and (table.header[:2] == ["", "0"] or not period_of(table.header[at]))
         and not (set(cells := table.cells(at, SAMPLE)) <= {"0", "1"} and len(cells) > 2)
     ]
 

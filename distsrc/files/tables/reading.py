@@ -1,5 +1,6 @@
 """Open a table of nodes: the steps that every reader of observations starts with."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -16,6 +17,8 @@ from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Ints
 
 MAX_BYTES = 1024 * MIB
+
+_COMMENT = re.compile(r"%|#(?!N/A$|[A-Z/0]+[!?]$|\d+$)")  # not a spreadsheet's error, or an id
 
 
 @contextmanager
@@ -76,10 +79,8 @@ def _take_in_order(table: Table, roles: list[str]) -> None:
 def _drop_comments(table: Table, nodes: Ints) -> Ints:
     """Rows that start with `#` or `%` are comments, unless they name a node, as a hashtag may."""
     kept = nodes != MISSING
-    others = (table.rows[row] for row in np.flatnonzero(~kept))
-    kept[~kept] = [
-        not row[0].startswith(("#", "%")) and bool("".join(row).strip()) for row in others
-    ]
+    others = [table.rows[row] for row in np.flatnonzero(~kept)]
+    kept[~kept] = [not _COMMENT.match(row[0]) and bool("".join(row).strip()) for row in others]
     table.keep(kept)
     return nodes[kept]
 

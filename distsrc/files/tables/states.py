@@ -5,7 +5,16 @@ from collections.abc import Collection
 import numpy as np
 
 from distsrc.files.input_file import shown
-from distsrc.files.tables.headings import ATTRIBUTE, COUNT, INFECTION, STATE, TIME, is_familiar
+from distsrc.files.tables.headings import (
+    ATTRIBUTE,
+    COUNT,
+    IDENTITY,
+    INFECTION,
+    PERSON,
+    STATE,
+    TIME,
+    is_familiar,
+)
 from distsrc.files.tables.table import Table
 from distsrc.files.text.rows import plain_heading
 from distsrc.native.arrays import Bools, Ints
@@ -77,7 +86,8 @@ def _state_column(table: Table, onsets: Bools | None) -> int | None:
         if words & (ATTRIBUTE | TIME | COUNT) or table.holds_row_names(at):
             continue
         if states is None:
-            if at == headed or (familiar and words & {"result", "status", "classification"}):
+            few = 0 < len(set(table.sample(at))) <= 6
+            if at == headed or (familiar and few and not words & (IDENTITY - PERSON | {"lab"})):
                 by_heading.append(at)
         elif not words & INFECTION and _word(table.sample(at)[0]) in ANSWER_WORDS:
             # Yes and no may be about a symptom: then those who say no have onsets too.

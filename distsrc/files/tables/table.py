@@ -119,8 +119,8 @@ class Table:
         """Whether this is the column that R and pandas put in front."""
         return bool(_ROW_NAMES.fullmatch(self.header[at])) and self.counts_rows(at)
 
-    def is_numeric(self, at: int) -> bool:
-        return bool(sample := self.sample(at)) and all(map(is_number, sample))
+    def has_numbers(self, at: int) -> bool:
+        return any(map(is_number, self.sample(at)))
 
     def numbers(self, texts: list[str], what: str) -> Floats:
         """The value of each row's text, and NaN for an empty one."""

@@ -24,6 +24,7 @@ _CALENDAR = {
     ),
     "year-month": (re.compile(_YEAR + r"(?:[-/_ M]|\.?(?=\d\d))(0?\d|1[0-2])"), "{}-{:0>2}-01"),
 }
+_PART = re.compile(r"\d{1,3}(\.0)?")  # of a date
 _WEEK = {"week", "epiweek", "isoweek"}
 # What people and programs write for "never".
 _CODE = re.compile(r"(-[19]|-?9{2,}|-?8{3,}|32767|65535|2147483647|10{6,}|1e\+?\d+)([.,]0+)?")
@@ -91,12 +92,12 @@ def time_texts(table: Table, at: int, named: bool) -> list[str]:
         return [f"{day} {clock}".strip() for day, clock in pairs]
 
     part = {word: other for other in kin for word in table.words(other) & {"year", "month"}}
-    if table.is_numeric(at) and max(map(len, texts)) <= 2 and words & {"day", "month", *_WEEK}:
+    if words & {"day", "month", *_WEEK} and sample and all(map(_PART.fullmatch, sample)):
         wanted = ["year", "month"] if "day" in words else ["year"]
         if all(word in part for word in wanted):
             table.places |= {word: part[word] for word in wanted}
             rows = zip(*(table.texts(part[word]) for word in wanted), texts, strict=True)
-            return ["-".join(row) if row[-1] else "" for row in rows]
+            return ["-".join(row).replace(".0", "") if row[-1] else "" for row in rows]
         for other in (part[word] for word in wanted if word in part and not named):
             if len(set(table.texts(other)) - {""}) > 1:
                 raise table.unclear("time", [at, other], ", or write whole dates")
@@ -162,9 +163,14 @@ def _form(table: Table, texts: list[str], unit: str | None, blame: Blame) -> str
     if hinted := [form for form in fits if hints[form]]:
         return hinted[0]
     # Within a month, or a year, such numbers have the same differences either way.
-    if fits and not (texts[0].isdigit() and len({text[:-2] for text in texts}) == 1):
+    same = texts[0].isdigit() and bool(fits) and len({text[:-2] for text in texts}) == 1
+    if fits and not same and "." not in texts[0]:
         options = " or ".join(fits + ["numbers"] * is_number(texts[0]))
         raise blame(0, f"can be read in several ways; choose with --time-format {options}")
+    if words & _WEEK and all(map(_PART.fullmatch, texts)):
+        weeks = np.unique(list(map(float, texts)))
+        if weeks[-1] <= 53 and np.diff(weeks).max(initial=0) > 26:
+            raise blame(0, "may be a week of either year; add the year, or --time-format numbers")
     if is_number(texts[0]):
         return "numbers"
     if not is_date(texts[0]):
