@@ -40,7 +40,7 @@ class Status(NamedTuple):
 
 
 class Protocol(typing.Protocol):
-    """The nodes of one shard, stepped together. It sees borders, but no ranks."""
+    """The nodes of one shard, stepped together. It knows its peers only by their places."""
 
     record_bytes: int  # the most that `pack` cannot split
 
@@ -48,13 +48,13 @@ class Protocol(typing.Protocol):
         """Round 0."""
 
     def send(self, round: int) -> None:
-        """Post what the nodes composed in the round before."""
+        """Hand over what the nodes composed in the round before."""
 
-    def pack(self, border: int, buffer: Array) -> tuple[int, bool]:
-        """Write the next mail for a border. Return its bytes, and whether more follows."""
+    def pack(self, peer: int, buffer: Array) -> tuple[int, bool]:
+        """Write the next mail for a peer. Return its bytes, and whether more follows."""
 
-    def unpack(self, border: int, piece: Array) -> None:
-        """Take in a piece from beyond a border. Its memory is reused after the call."""
+    def unpack(self, peer: int, piece: Array) -> None:
+        """Take in a piece from a peer. Its memory is reused after the call."""
 
     def step(self, round: int) -> Status:
         """Deliver the mail from within the shard too, and let the nodes act on all of it."""
@@ -78,8 +78,8 @@ class Engine:
     ----------
     memory
         The bytes that each rank's protocol may spend.
-    largest_shard, most_seats
-        The most nodes, and seats at borders, that any shard has.
+    largest_shard, largest_boundary
+        The most nodes, and halo indices, that any shard has.
     eligible
         If the evidence rules out any node: whether each own node can still be the source.
     stage
@@ -107,8 +107,8 @@ class Engine:
         if len(ruled_out):
             self.eligible = np.ones(self.shard.size, bool)
             self.eligible[self.shard.locate(ruled_out)[1]] = False
-        sizes = np.array([self.shard.size, len(self.shard.borders.seats), len(peers)])
-        self.largest_shard, self.most_seats, most_peers = world.reduce(sizes, "max").tolist()
+        sizes = np.array([self.shard.size, len(self.shard.boundary.halo_indices), len(peers)])
+        self.largest_shard, self.largest_boundary, most_peers = world.reduce(sizes, "max").tolist()
         if most_peers:
             from distsrc.parallel.exchange import Exchange  # which needs an MPI library
 
@@ -150,8 +150,8 @@ class Engine:
             self._progress("%sround %d", self.stage, round)
             protocol.send(round)
             if self._exchange:
-                for border, piece in self._exchange.carry(protocol.pack, costs):
-                    protocol.unpack(border, piece)
+                for peer, piece in self._exchange.carry(protocol.pack, costs):
+                    protocol.unpack(peer, piece)
             status = protocol.step(round)
 
     def _poll(self, status: Status) -> Stop | None:

@@ -1,4 +1,4 @@
-"""One rank's part of a graph: its own nodes, their links, and the borders that those cross."""
+"""One rank's part of a graph: its own nodes, their links, and its boundary with other shards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,18 +10,18 @@ from distsrc.graph.graph import Graph
 from distsrc.native.arrays import Ints, frozen
 
 
-class Borders(NamedTuple):
-    """The nodes on each side of the border with each neighbouring shard.
+class Boundary(NamedTuple):
+    """The nodes on each side of the cut to each peer, which is a shard linked to this one.
 
-    A node's *seat* at a border is its place, in label order, among its shard's nodes there. Both
-    sides work that out alone, so a seat is all the address that a message needs.
+    A node's *halo index* for a peer is its place, in label order, among the ghosts that the peer
+    has from its shard. Both sides work that out alone, so it is all the address that a row needs.
     """
 
-    ghosts: Sequence[Ints]  # for each border, the ghost in each seat on the far side
-    starts: Ints  # our seats at all borders, numbered in a row: where each border's begin
-    seat_indptr: Ints  # own node v has the entries seat_indptr[v]:seat_indptr[v + 1] below
-    seat_borders: Ints
-    seats: Ints
+    ghosts: Sequence[Ints]  # for each peer, our ghosts of its nodes, by halo index
+    starts: Ints  # our halo indices for all peers, numbered in a row: where each peer's begin
+    indptr: Ints  # own node v has the entries indptr[v]:indptr[v + 1] below
+    peers: Ints
+    halo_indices: Ints
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,15 @@ class Shard:
     indptr: Ints
     indices: Ints
     degrees: Ints
-    borders: Borders
+    boundary: Boundary
+
+    @property
+    def own(self) -> Ints:
+        return self.nodes[: self.size]
 
     def locate(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Which of some nodes of the graph are ours, as places in `nodes` and as local numbers."""
-        own = self.nodes[: self.size]
+        own = self.own
         local = np.searchsorted(own, nodes.astype(own.dtype))
         places = np.flatnonzero(local < self.size)
         places = places[own[local[places]] == nodes[places]]
@@ -60,5 +64,5 @@ def whole_shard(graph: Graph) -> Shard:
     """The shard of a lone rank, which shares the graph's arrays."""
     none = np.zeros(0, np.int32)
     nodes = frozen(np.arange(graph.node_count, dtype=np.int32), np.int32)
-    borders = Borders([], np.zeros(1, np.int64), none, none, none)
-    return Shard(graph.node_count, nodes, graph.indptr, graph.indices, graph.degrees, borders)
+    boundary = Boundary([], np.zeros(1, np.int64), none, none, none)
+    return Shard(graph.node_count, nodes, graph.indptr, graph.indices, graph.degrees, boundary)

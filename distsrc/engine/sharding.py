@@ -1,18 +1,18 @@
-"""Cutting a rank's shard out of a graph, with no messages and little memory beyond the shard's."""
+"""Cutting a rank's shard out of a graph, with no messages and little memory owners the shard's."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from distsrc.engine.partition import SCAN_LENGTH, Partition
-from distsrc.engine.shard import Borders, Shard
+from distsrc.engine.shard import Boundary, Shard
 from distsrc.graph.graph import Graph
 from distsrc.native.arrays import Ints, frozen, offsets_of
 from distsrc.native.compiled import inline, kernel
 
 
 def cut_shard(graph: Graph, partition: Partition, rank: int) -> tuple[Shard, list[int]]:
-    """A rank's shard, from its own rows of the graph, and the rank beyond each border."""
+    """A rank's shard, from its own rows of the graph, and its peers' ranks."""
     own = partition.nodes_of(rank).astype(np.int32)
     indptr, indices = graph.rows(own)
     degrees = np.diff(indptr).astype(np.int32)
@@ -22,25 +22,25 @@ def cut_shard(graph: Graph, partition: Partition, rank: int) -> tuple[Shard, lis
     del crossings
 
     # A stretch at a time, since in a small world the ghosts outnumber the own nodes many times.
-    ghosts, beyond = nodes[len(own) :], np.empty(len(nodes) - len(own), np.int32)
+    ghosts, owners = nodes[len(own) :], np.empty(len(nodes) - len(own), np.int32)
     for start in range(0, len(ghosts), SCAN_LENGTH):
-        beyond[start : start + SCAN_LENGTH] = partition.owners(ghosts[start : start + SCAN_LENGTH])
-    peers, bounds, by_border = _sort_ghosts(len(own), beyond, partition.ranks)
-    del beyond
+        owners[start : start + SCAN_LENGTH] = partition.owners(ghosts[start : start + SCAN_LENGTH])
+    peers, bounds, by_peer = _sort_ghosts(len(own), owners, partition.ranks)
+    del owners
 
-    seating = _seat(len(own), indptr, indices, bounds, by_border)
-    borders = Borders([by_border[start:end] for start, end in pairwise(bounds)], *seating)
+    index = _index_boundary(len(own), indptr, indices, bounds, by_peer)
+    boundary = Boundary([by_peer[start:end] for start, end in pairwise(bounds)], *index)
     arrays = frozen(nodes, np.int32), frozen(indptr, np.int64), frozen(indices, np.int32)
-    return Shard(len(own), *arrays, frozen(degrees, np.int32), borders), peers.tolist()
+    return Shard(len(own), *arrays, frozen(degrees, np.int32), boundary), peers.tolist()
 
 
 def _sort_ghosts(size: int, owners: Ints, ranks: int) -> tuple[Ints, Ints, Ints]:
     """The neighbouring ranks, where each one's ghosts start, and the ghosts in that order."""
     counts = np.bincount(owners, minlength=ranks)
     owners = owners.astype(np.min_scalar_type(ranks))  # NumPy sorts short integers by radix
-    by_border = np.argsort(owners, kind="stable").astype(np.uint32)
-    by_border += size
-    return np.flatnonzero(counts), offsets_of(counts[counts > 0]), by_border
+    by_peer = np.argsort(owners, kind="stable").astype(np.uint32)
+    by_peer += size
+    return np.flatnonzero(counts), offsets_of(counts[counts > 0]), by_peer
 
 
 @kernel
@@ -66,35 +66,35 @@ def _add_ghosts(own: Ints, indptr: Ints, indices: Ints, crossings: Ints) -> tupl
 
 
 @kernel
-def _seat(
+def _index_boundary(
     size: int, indptr: Ints, indices: Ints, bounds: Ints, ghosts: Ints
 ) -> tuple[Ints, Ints, Ints, Ints]:
-    """Seat each own node once at each border whose ghosts it is linked to. See `Borders`."""
+    """List each own node once for each peer whose ghosts it is linked to. See `Boundary`."""
     count = len(bounds) - 1
-    ends, borders = np.zeros(size + 2, np.int64), np.empty(0, np.int32)
+    ends, peers = np.zeros(size + 2, np.int64), np.empty(0, np.int32)
     last_seen = np.zeros(size, np.int32)
-    for filling in range(2):  # count each node's seats, and then list their borders
-        for border in range(count):
-            stamp = filling * count + border + 1
-            for ghost in ghosts[bounds[border] : bounds[border + 1]]:
+    for filling in range(2):  # count each node's peers, and then list them
+        for peer in range(count):
+            stamp = filling * count + peer + 1
+            for ghost in ghosts[bounds[peer] : bounds[peer + 1]]:
                 for node in indices[indptr[ghost] : indptr[ghost + 1]]:
                     if last_seen[node] != stamp:
                         last_seen[node] = stamp
                         if filling:
-                            borders[ends[node + 1]] = border
+                            peers[ends[node + 1]] = peer
                         ends[node + 2 - filling] += 1
         if not filling:
             for node in range(size):
                 ends[node + 2] += ends[node + 1]
-            borders = np.empty(ends[-1], np.int32)
+            peers = np.empty(ends[-1], np.int32)
 
-    seats, starts = np.empty(len(borders), np.int32), np.zeros(count + 1, np.int64)
-    for entry in range(len(borders)):
-        seats[entry] = starts[borders[entry] + 1]
-        starts[borders[entry] + 1] += 1
-    for border in range(count):
-        starts[border + 1] += starts[border]
-    return starts, ends[:-1], borders, seats
+    halo_indices, starts = np.empty(len(peers), np.int32), np.zeros(count + 1, np.int64)
+    for entry in range(len(peers)):
+        halo_indices[entry] = starts[peers[entry] + 1]
+        starts[peers[entry] + 1] += 1
+    for peer in range(count):
+        starts[peer + 1] += starts[peer]
+    return starts, ends[:-1], peers, halo_indices
 
 
 @kernel

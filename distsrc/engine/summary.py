@@ -75,7 +75,7 @@ def _quality(graph: Graph, choice: str | None, ranks: int) -> Record:
 def _crossings(
     indptr: Ints, indices: Ints, owners: Ints, by_owner: Ints, ranks: int
 ) -> tuple[int, int, Ints]:
-    """The arcs between ranks, the nodes that have any, and how many ranks each rank borders."""
+    """The arcs between ranks, the nodes that have any, and how many peers each rank has."""
     cut_arcs = border_nodes = 0
     peers, last_met_by = np.zeros(ranks, np.int64), np.zeros(ranks, np.int64)
     for node in by_owner:

@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from distsrc.engine.network.faults import Network
+from distsrc.engine.network.network import Network
 from distsrc.engine.network.registry import NETWORK_OPTIONS
 from distsrc.engine.rounds import Engine
 from distsrc.errors import InputError

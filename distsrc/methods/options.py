@@ -16,6 +16,7 @@ from distsrc.options import (
     WHOLE,
     Kind,
     Option,
+    by_name,
     choice,
     count_from,
     number_up_to,
@@ -83,7 +84,7 @@ PROTOCOL, CONFIDENCE, SHORTLIST, SWEEPS, DRAWS, NOISE, HORIZON, SEED = section(
 SETTINGS = Option("settings", MAPPING, "What every node finds in its `settings`.")
 INPUTS = Option("inputs", MAPPING, "Some nodes' `input`, by label.")
 
-_NOT_FOR_VARIANTS = "loss", "delay", "crash", "resend", "quorum", "receipts"
+_NOT_FOR_VARIANTS = *by_name(*NETWORK_OPTIONS), "resend", "quorum", "receipts"
 RESEND, QUORUM, MAX_ROUNDS, BANDWIDTH, COORDINATOR = section(
     "Variants of reverse-infection",
     Option("resend", SWITCH, "Nodes repeat all they know in every round.", False, sweep=True),

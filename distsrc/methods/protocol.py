@@ -17,9 +17,6 @@ from distsrc.native.arrays import Ints
 from distsrc.notices import notice
 from distsrc.result import NOT_IN_JSON, RANKING
 
-BASE_ROUNDS = 10_000
-ROUNDS_PER_NODE = 4  # enough for a token to walk a spanning tree twice
-
 
 @dataclass(kw_only=True)
 class RunResult(ProtocolResult):
@@ -109,7 +106,7 @@ def _run(
     with job.world.agreement():
         program = load_protocol(protocol)
     name, links, node_count = program.__name__, job.network.links, job.graph.node_count
-    limit = BASE_ROUNDS + ROUNDS_PER_NODE * node_count * (1 + links.delay)
+    limit = job.network.round_limit
     told = {"node_count": node_count, "loss": links.loss, "delay": links.delay}
     told |= deepcopy(dict(settings or {}))
 

@@ -21,9 +21,9 @@ FAULT_MIXES = [
 
 def outbreak(seed, most_nodes=40):
     """A graph of some shape, beside a stray component and an isolated node, and its infected."""
-    chance = random.Random(seed)
-    size = chance.randint(5, most_nodes)
-    graph = chance.choice(
+    generator = random.Random(seed)
+    size = generator.randint(5, most_nodes)
+    graph = generator.choice(
         [
             lambda: nx.random_labeled_tree(size, seed=seed),
             lambda: nx.connected_watts_strogatz_graph(size, 4, 0.2, seed=seed),
@@ -33,9 +33,9 @@ def outbreak(seed, most_nodes=40):
             lambda: nx.star_graph(size),
         ]
     )()
-    names = chance.sample(range(1000), len(graph))
+    names = generator.sample(range(1000), len(graph))
     graph = nx.relabel_nodes(graph, dict(zip(graph, names, strict=True)))
-    infected = chance.sample(names, chance.choice([2, 3, len(names) // 2, len(names)]))
+    infected = generator.sample(names, generator.choice([2, 3, len(names) // 2, len(names)]))
     graph.add_edge(-1, 1001)
     graph.add_node(-2)
     return graph, infected
@@ -49,7 +49,7 @@ def invariant(result):
 
 
 def check_reference(graph, infected, resend=False, quorum=1, comm=None, **options):
-    """Hold the compiled flood and its twin equal, and return the former's result."""
+    """Hold the compiled flood and its reference equal, and return the former's result."""
     options |= {"trace": True, "nodes": True}
     settings = {"resend": resend, "need": ceil(Fraction(str(quorum)) * len(infected))}
 
@@ -57,24 +57,24 @@ def check_reference(graph, infected, resend=False, quorum=1, comm=None, **option
         chosen = options | {"comm": comm} | changes
         return distsrc.reverse_infection(graph, infected, resend=resend, quorum=quorum, **chosen)
 
-    def twin(**changes):
+    def reference(**changes):
         chosen = options | {"comm": comm} | changes
         return detect(graph, infected, protocol=ReverseInfection, settings=settings, **chosen)
 
     compiled = flood()
-    if resend and compiled.stopped == "quiet":  # which the twin's nodes have no way to know
-        ours = twin(max_rounds=compiled.rounds)
-        # If all who hold an ID have crashed, the twin is the first to stop.
+    if resend and compiled.stopped == "quiet":  # which the reference's nodes have no way to know
+        ours = reference(max_rounds=compiled.rounds)
+        # If all who hold an ID have crashed, the reference is the first to stop.
         assert invariant(ours) == invariant(flood(max_rounds=ours.rounds))
         assert ours.traffic.envelopes == compiled.traffic.envelopes
         everyone = {"top": len(graph), "comm": None}
-        later = twin(max_rounds=compiled.rounds + 25, **everyone)
+        later = reference(max_rounds=compiled.rounds + 25, **everyone)
         assert (later.source, later.nearest) == (None, flood(**everyone).nearest)
     else:
-        ours = twin()
+        ours = reference()
         assert (ours.stopped, invariant(ours)) == (compiled.stopped, invariant(compiled))
     if comm:
-        assert invariant(twin(max_rounds=ours.rounds, comm=None)) == invariant(ours)
+        assert invariant(reference(max_rounds=ours.rounds, comm=None)) == invariant(ours)
     return compiled
 
 

@@ -9,14 +9,14 @@ from tests.protocols.per_node import FAULT_MIXES, centers_by_networkx, check_ref
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_twin_finds_the_jordan_centers(seed):
+def test_the_reference_finds_the_jordan_centers(seed):
     graph, infected = outbreak(seed)
     result = detect(graph, infected, protocol=ReverseInfection, top=100)
     assert (result.rounds, result.ranking) == centers_by_networkx(graph, infected)
 
 
 @pytest.mark.parametrize("mix", FAULT_MIXES, ids=lambda mix: "-".join(map(str, mix.values())))
-def test_the_flood_equals_its_twin_under_every_mix_of_faults(mix):
+def test_the_flood_equals_its_reference_under_every_mix_of_faults(mix):
     first = 4 * FAULT_MIXES.index(mix)
     for seed in range(first, first + 4):
         check_reference(*outbreak(seed), seed=seed, **mix)
@@ -33,8 +33,8 @@ def test_they_are_equal_under_a_schedule_a_round_limit_and_total_loss(resend):
     endings = set()
     for seed in range(8):
         graph, infected = outbreak(seed)
-        chance = random.Random(seed)
-        schedule = {node: chance.randint(1, 4) for node in chance.sample(list(graph), 4)}
+        generator = random.Random(seed)
+        schedule = {node: generator.randint(1, 4) for node in generator.sample(list(graph), 4)}
         massacre = {"crash": 1, "crash_by": 2, "delay": 5}
         for options in {"crash": schedule}, massacre, {"max_rounds": seed // 2}, {"loss": 1}:
             endings.add(check_reference(graph, infected, resend=resend, **options).stopped)
@@ -52,7 +52,7 @@ def test_a_lone_infected_node_decides_at_once():
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-def test_twin_and_variants_on_several_ranks(on_ranks, ranks):
+def test_reference_and_variants_on_several_ranks(on_ranks, ranks):
     script = """
         import networkx
         from tests.protocols.per_node import FAULT_MIXES, check_reference, check_variant, outbreak

@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from distsrc.engine.network.faults import Network
-from distsrc.engine.nodes.mail import Post
+from distsrc.engine.network.network import Network
+from distsrc.engine.nodes.mail import Mail
 from distsrc.engine.nodes.node import Inbox, Node
 from distsrc.engine.nodes.payloads import decode, encode
 from distsrc.engine.records import Table, Wanted, nearest_nodes, node_table
@@ -50,14 +50,14 @@ class Programs(Generic[Program]):
     ) -> None:
         self.engine, self.shard = engine, engine.shard
         self.settings = Record(settings)
-        self.post = Post(engine.graph, self.shard, network.links, network.crash_rounds(self.shard))
-        self.pack, self.unpack = self.post.halo.pack, self.post.halo.unpack
+        self.mail = Mail(engine.graph, self.shard, network)
+        self.pack, self.unpack = self.mail.halo.pack, self.mail.halo.unpack
         self.nodes: list[Program] = []
         self.round = self.most_ids = 0
         self.claims: dict[int, float] = {}
         self.progress: dict[int, int] = {}
         self._timers: defaultdict[int, set[int]] = defaultdict(set)
-        self._crash_rounds = self.post.crash_rounds.data
+        self._crash_rounds = self.mail.crash_rounds.data
         self._program = program
         self._failure: tuple[int, BaseException] | None = None  # the first node's that raised
         places, own = self.shard.locate(holders)
@@ -75,13 +75,13 @@ class Programs(Generic[Program]):
 
     def start(self) -> Status:
         # A node starts as soon as it is made, so Python gives later ones room for that state.
-        program, post, input_of = self._program, self.post, self._inputs.get
+        program, mail, input_of = self._program, self.mail, self._inputs.get
         no_addresses: dict[Label, int] = {}
-        for local, label in enumerate(post.labels[: self.shard.size].flat):
+        for local, label in enumerate(mail.labels[: self.shard.size].flat):
             try:
                 node = program()
                 node.label, node.input = label, input_of(local)
-                node._programs, node._post_office, node._local_number = self, post, local
+                node._host, node._mail, node._local_number = self, mail, local
                 node._link_addresses = no_addresses
                 node.start()
             except FAILURES as error:
@@ -92,14 +92,14 @@ class Programs(Generic[Program]):
 
     def send(self, round: int) -> None:
         self.round = round
-        self._sending, self._active, copies = self.post.collect(round)
+        self._sending, self._active, copies = self.mail.collect(round)
         # Nodes that pass on all that they hear fill the host long before any round limit.
         if (size := BYTES_PER_COPY * copies) > self.engine.memory:
             self.engine.require(size, f" (round {round} has {copies:,} messages)")
 
     def step(self, round: int) -> Status:
-        id_messages, envelopes, dropped = self.post.dispatch(self._sending, round)
-        receivers, inboxes = self.post.deliver(round)
+        id_messages, envelopes, dropped = self.mail.dispatch(self._sending, round)
+        receivers, inboxes = self.mail.deliver(round)
         self._call(receivers, inboxes)
         if timed := self._timers.pop(round, None):
             woken = sorted(timed.difference(receivers))
@@ -116,7 +116,7 @@ class Programs(Generic[Program]):
                 break
 
     def _status(self, active: int = 0, ids: int = 0, envelopes: int = 0, lost: int = 0) -> Status:
-        busy = bool(self.post.addresses or self.post.in_flight or self._timers)
+        busy = bool(self.mail.addresses or self.mail.in_flight or self._timers)
         counts = active, ids, envelopes, lost, self.most_ids, envelopes
         return Status(bool(self.claims), busy, True, bool(self._failure), *counts)
 
@@ -132,7 +132,7 @@ class Programs(Generic[Program]):
         ours = cause = None
         if self._failure:
             local, cause = self._failure
-            label, what = self.post.labels[local], f"{type(cause).__name__}: {cause}"
+            label, what = self.mail.labels[local], f"{type(cause).__name__}: {cause}"
             message = f"node {label!r} failed in round {self.round}: {what}"
             texts = message, "".join(format_exception(cause))
             ours = [int(self.shard.nodes[local]), *(encode(text) for text in texts)]
@@ -163,8 +163,14 @@ class Programs(Generic[Program]):
         if ids > self.most_ids:
             self.most_ids = ids
 
+    def may_win(self, local: int) -> bool:
+        return bool(self.engine.may_win(local))
+
+    def number_of(self, local: int) -> int:
+        return int(self.shard.nodes[local])
+
     def seed_of(self, local: int) -> str:
-        return f"{self.post.links.seed} {self.shard.nodes[local]}"
+        return f"{self.mail.network.seed} {self.shard.nodes[local]}"
 
     def ask(self, question: Callable[[Program], Any]) -> list[Any]:
         """Each own node's answer, once the run is over. Collective."""
@@ -194,11 +200,11 @@ class Programs(Generic[Program]):
         if not wanted:
             return None
         shard, sent = self.shard, np.zeros(self.engine.graph.node_count, np.int64)
-        sent[shard.nodes] = self.post.sent
+        sent[shard.nodes] = self.mail.sent
         return node_table(
             self.engine,
             wanted,
             score=[scores.get(local) for local in range(shard.size)],
             sent=self.engine.world.reduce(sent, "sum")[shard.nodes[: shard.size]].tolist(),
-            received=self.post.received[: shard.size].tolist(),
+            received=self.mail.received[: shard.size].tolist(),
         )

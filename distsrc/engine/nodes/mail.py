@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice, repeat
 from operator import call
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from distsrc.engine.network.faults import DROPPED, Links, fate, round_key
+from distsrc.engine.network.fault import Transit
+from distsrc.engine.network.network import Network
 from distsrc.engine.nodes.halo import Halo
 from distsrc.engine.nodes.messages import (
     EVERYONE,
@@ -26,8 +27,7 @@ from distsrc.engine.nodes.messages import (
     objects,
     rows_of,
 )
-from distsrc.engine.nodes.node import Inbox
-from distsrc.engine.nodes.payloads import Sealed, seal, unseal
+from distsrc.engine.nodes.payloads import Frozen, freeze, thaw
 from distsrc.engine.shard import Shard
 from distsrc.errors import check_count
 from distsrc.graph.graph import Graph
@@ -35,29 +35,32 @@ from distsrc.graph.labels import Label
 from distsrc.native.arrays import Bools, Ints
 from distsrc.native.compiled import kernel
 
-FEW_LETTERS = 600
+Inbox: TypeAlias = list[tuple[Label, Any]]
+
+FEW_MESSAGES = 600
 
 
-class Post:
+class Mail:
     """One shard's mail. In each round: `collect`, the exchange through `halo`, then `dispatch`.
 
     Attributes
     ----------
     addresses, payloads
         The outbox. An address is `sender << 32 | receiver`, or `~sender` for a broadcast, in local
-        numbers. Payloads are sealed.
+        numbers. Payloads are frozen.
     in_flight
         Deliveries, by the round in which they arrive.
     sent, received
         The envelopes that each own node or ghost sent to this shard, and that each own node got.
     """
 
-    def __init__(self, graph: Graph, shard: Shard, links: Links, crash_rounds: Ints) -> None:
-        self.graph, self.shard, self.links, self.crash_rounds = graph, shard, links, crash_rounds
+    def __init__(self, graph: Graph, shard: Shard, network: Network) -> None:
+        self.graph, self.shard, self.network = graph, shard, network
+        self.crash_rounds = network.begin(shard).crashes
         self.labels = objects(graph.labels.take(shard.nodes))
         self.halo = Halo(shard)
         self.addresses: list[int] = []
-        self.payloads: list[Sealed] = []
+        self.payloads: list[Frozen] = []
         self.in_flight: defaultdict[int, list[Deliveries]] = defaultdict(list)
         self.sent, self.received = np.zeros((2, len(shard.nodes)), np.int64)
         self._weights: dict[int, int] = {}
@@ -81,11 +84,11 @@ class Post:
             ids = check_count("ids", ids, 0)
         self._weights[len(self.payloads) - 1] = ids
 
-    def seal(self, payload: Any) -> Sealed:
-        """Seal a payload for the outbox, and count it if each receiver will need a copy."""
-        sealed = seal(payload)
-        self._mutable_count += callable(sealed)
-        return sealed
+    def freeze(self, payload: Any) -> Frozen:
+        """Freeze a payload for the outbox, and count it if each receiver will need a copy."""
+        frozen_payload = freeze(payload)
+        self._mutable_count += callable(frozen_payload)
+        return frozen_payload
 
     def collect(self, round: int) -> tuple[Messages, int, int]:
         """Empty the outbox. Also count the nodes that get to send, and the copies to deliver."""
@@ -109,24 +112,25 @@ class Post:
         """Put all mail for own nodes on its links. Count ID messages, envelopes and dropped."""
         shard = self.shard
         senders, targets, ids, payloads = (
-            ours if self._in_order and not shard.borders.ghosts else self._by_sender(ours)
+            ours if self._in_order and not shard.boundary.ghosts else self._by_sender(ours)
         )
         if not len(senders):
             return 0, 0, 0
         routes = fan_out(shard.indptr, shard.indices, senders, targets)
         routes.sort()
-        columns, opens = np.empty((3, len(routes)), np.int64), np.empty(len(routes), bool)
-        kept, counts = _cross_links(
-            routes, senders, ids, shard.nodes, self.links, round, self.sent, columns, opens
-        )
-        labels, payloads = self.labels[columns[0, :kept]], payloads[columns[1, :kept]]
-        deliveries = Deliveries(routes[:kept], opens[:kept], labels, payloads)
-        if self.links.delay:
-            for held, rows in groups(columns[2, :kept]):
-                self.in_flight[round + held].append(rows_of(deliveries, rows))
-        else:
+        columns, opens = np.empty((2, len(routes)), np.int64), np.empty(len(routes), bool)
+        counts = _cross_links(routes, senders, ids, shard.nodes, self.sent, columns, opens)
+        deliveries = Deliveries(routes, opens, self.labels[columns[0]], payloads[columns[1]])
+        if not self.network:
             self.in_flight[round].append(deliveries)
-        return counts
+            return *counts, 0
+        ends = routes & LOW_HALF, shard.nodes[routes >> 32].astype(np.int64)
+        rounds, lost = np.full(len(routes), round), np.zeros(len(routes), bool)
+        self.network.carry(transit := Transit(*ends, ids[columns[1]], rounds, lost))
+        kept = np.flatnonzero(~transit.lost)
+        for arrival, rows in groups(transit.rounds[kept]):
+            self.in_flight[arrival].append(rows_of(deliveries, kept[rows]))
+        return *counts, int(np.count_nonzero(transit.lost & opens))
 
     def deliver(self, round: int) -> tuple[list[int], Iterable[Inbox]]:
         """The live own nodes that have mail in a round, and their inboxes."""
@@ -143,12 +147,12 @@ class Post:
             due = rows_of(due, columns[2, :alive])
         payloads: Iterable[Any] = due.payloads.tolist()
         if self._any_mutable:
-            payloads = map(unseal if self._any_fixed else call, payloads)
-        letters = zip(due.senders.tolist(), payloads)  # noqa: B905
+            payloads = map(thaw if self._any_fixed else call, payloads)
+        pairs = zip(due.senders.tolist(), payloads)  # noqa: B905
         receivers, sizes = columns[:2, :count].tolist()
-        if alive > FEW_LETTERS:  # all at once, they would keep the garbage collector busy
-            return receivers, map(list, map(islice, repeat(letters), sizes))
-        listed, end = list(letters), 0
+        if alive > FEW_MESSAGES:  # all at once, they would keep the garbage collector busy
+            return receivers, map(list, map(islice, repeat(pairs), sizes))
+        listed, end = list(pairs), 0
         return receivers, [listed[end : (end := end + size)] for size in sizes]
 
     def _by_sender(self, ours: Messages) -> Messages:
@@ -206,38 +210,22 @@ def _read_addresses(
 
 @kernel
 def _cross_links(
-    routes: Ints,
-    senders: Ints,
-    ids: Ints,
-    nodes: Ints,
-    links: Links,
-    round: int,
-    sent: Ints,
-    columns: Ints,
-    opens: Bools,
-) -> tuple[int, tuple[int, int, int]]:
-    """Turn the routes that are not lost into links. Returns how many, and `dispatch`'s counts.
+    routes: Ints, senders: Ints, ids: Ints, nodes: Ints, sent: Ints, columns: Ints, opens: Bools
+) -> tuple[int, int]:
+    """Turn the routes into links, and count ID messages and envelopes.
 
-    `columns` gets the sender, message and delay of each, and `opens` whether it opens an envelope.
+    `columns` gets the sender and message of each, and `opens` whether it opens an envelope.
     """
-    key, last_link = round_key(links, round), -1
-    kept = id_messages = envelopes = dropped = held = 0
-    for route in routes:
-        receiver, message = route >> 32, route & LOW_HALF
-        sender = senders[message]
-        link = receiver << 32 | nodes[sender]
-        if link != last_link:
-            if links.loss or links.delay:
-                held = fate(links, key, nodes[sender], nodes[receiver])
-            sent[sender] += 1
-            envelopes += 1
-            dropped += held == DROPPED
+    id_messages = envelopes = 0
+    for row, route in enumerate(routes):
+        message = columns[1, row] = route & LOW_HALF
+        sender = columns[0, row] = senders[message]
+        routes[row] = route - message | nodes[sender]
+        opens[row] = row == 0 or routes[row] != routes[row - 1]
+        sent[sender] += opens[row]
+        envelopes += opens[row]
         id_messages += ids[message]
-        routes[kept], opens[kept] = link, link != last_link
-        columns[0, kept], columns[1, kept], columns[2, kept] = sender, message, held
-        kept += held != DROPPED
-        last_link = link
-    return kept, (id_messages, envelopes, dropped)
+    return id_messages, envelopes
 
 
 @kernel

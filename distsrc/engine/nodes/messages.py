@@ -18,7 +18,7 @@ class Messages(NamedTuple):
     senders: Ints
     targets: Ints
     ids: Ints
-    payloads: Array  # sealed
+    payloads: Array  # frozen
 
 
 class Deliveries(NamedTuple):

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from random import Random
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
+from distsrc.engine.nodes.mail import Inbox as Inbox
+from distsrc.engine.nodes.mail import Mail
 from distsrc.engine.nodes.payloads import ATOMS
 from distsrc.graph.labels import Label
+from distsrc.result import Record
 
-if TYPE_CHECKING:
-    from distsrc.engine.nodes.interpreter import Programs
-    from distsrc.engine.nodes.mail import Post
-    from distsrc.result import Record
-
-Inbox: TypeAlias = list[tuple[Label, Any]]
 Value = TypeVar("Value")
+
+
+class Host(Protocol):
+    """What runs a shard's nodes, which it knows by their local numbers."""
+
+    round: int
+    settings: Record
+
+    def set_timer(self, local: int, after: int) -> None: ...
+    def hear_claim(self, local: int, score: float) -> None: ...
+    def hear_progress(self, local: int, ids: int) -> None: ...
+    def may_win(self, local: int) -> bool: ...
+    def number_of(self, local: int) -> int: ...
+    def seed_of(self, local: int) -> str: ...
 
 
 class _Lazy(Generic[Value]):
@@ -63,8 +74,8 @@ class Node:
 
     label: Label
     input: Any
-    _programs: Programs[Any]
-    _post_office: Post
+    _host: Host
+    _mail: Mail
     _local_number: int
     _link_addresses: dict[Label, int]  # empty until the first `send`
 
@@ -83,63 +94,63 @@ class Node:
             address = self._link_addresses[neighbor]
         except (KeyError, TypeError):
             address = self._first_address(neighbor)
-        post = self._post_office
-        post.payloads.append(payload if type(payload) in ATOMS else post.seal(payload))
-        post.addresses.append(address)
+        mail = self._mail
+        mail.payloads.append(payload if type(payload) in ATOMS else mail.freeze(payload))
+        mail.addresses.append(address)
         if ids != 1:
-            post.weigh_last(ids)
+            mail.weigh_last(ids)
 
     def broadcast(self, payload: Any, ids: int = 1) -> None:
         """`send` to every neighbour."""
-        post = self._post_office
-        post.payloads.append(payload if type(payload) in ATOMS else post.seal(payload))
-        post.addresses.append(~self._local_number)
+        mail = self._mail
+        mail.payloads.append(payload if type(payload) in ATOMS else mail.freeze(payload))
+        mail.addresses.append(~self._local_number)
         if ids != 1:
-            post.weigh_last(ids)
+            mail.weigh_last(ids)
 
     def wake(self, after: int = 1) -> None:
         """Have `receive` called that many rounds from now, even with an empty inbox."""
-        self._programs.set_timer(self._local_number, after)
+        self._host.set_timer(self._local_number, after)
 
     def claim(self, score: float) -> None:
         """Claim to be the source, which ends the run with this round. The lowest score wins."""
-        self._programs.hear_claim(self._local_number, score)
+        self._host.hear_claim(self._local_number, score)
 
     def report_progress(self, ids: int) -> None:
         """Say how many IDs this node holds, for the trace and an undecided run's `nearest`."""
-        self._programs.hear_progress(self._local_number, ids)
+        self._host.hear_progress(self._local_number, ids)
 
     @property
     def round(self) -> int:
-        return self._programs.round
+        return self._host.round
 
     @property
     def ruled_out(self) -> bool:
         """Whether this node's own report says that it is not the source, so it cannot `claim`."""
-        return not self._programs.engine.may_win(self._local_number)
+        return not self._host.may_win(self._local_number)
 
     @_Lazy
     def neighbors(self) -> tuple[Label, ...]:
         """Their labels, in label order."""
-        return self._post_office.neighbors(self._local_number)
+        return self._mail.neighbors(self._local_number)
 
     @_Lazy
     def number(self) -> int:
         """The node's place in label order: a stand-in for its label that always compares."""
-        return int(self._programs.shard.nodes[self._local_number])
+        return self._host.number_of(self._local_number)
 
     @_Lazy
     def random(self) -> Random:
         """The node's own generator, which depends only on the run's seed and on `number`."""
-        return Random(self._programs.seed_of(self._local_number))
+        return Random(self._host.seed_of(self._local_number))
 
     @_Lazy
     def settings(self) -> Record:
         """What all nodes are told beforehand, as attributes or by key."""
-        return self._programs.settings
+        return self._host.settings
 
     def _first_address(self, neighbor: Label) -> int:
-        self._link_addresses = self._post_office.link_addresses(self._local_number)
+        self._link_addresses = self._mail.link_addresses(self._local_number)
         try:
             return self._link_addresses[neighbor]
         except (KeyError, TypeError):

@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 import msgpack
 import numpy as np
 
-Sealed: TypeAlias = Any  # a value that cannot change, or else a function that gives a fresh copy
+Frozen: TypeAlias = Any  # a value that cannot change, or else a function that gives a fresh copy
 
 ATOMS = frozenset({type(None), bool, int, float, str, bytes})
 _BASES: tuple[type, ...] = (int, float, list, dict)  # a `Counter`, say, arrives as a dict
 _TUPLE, _LARGE_INTEGER = 126, 127  # msgpack extension codes
 
 
-def seal(payload: Any) -> Sealed:
+def freeze(payload: Any) -> Frozen:
     """Fix a payload as it is now. The common shapes are copied without being packed."""
     kind = type(payload)
     if kind in ATOMS or (kind is tuple and _all_frozen(payload)):
@@ -31,8 +31,8 @@ def seal(payload: Any) -> Sealed:
     return partial(decode, encode(payload))
 
 
-def unseal(sealed: Sealed) -> Any:
-    return sealed() if callable(sealed) else sealed
+def thaw(frozen_payload: Frozen) -> Any:
+    return frozen_payload() if callable(frozen_payload) else frozen_payload
 
 
 def encode(value: Any) -> bytes:

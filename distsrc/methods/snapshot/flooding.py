@@ -1,11 +1,14 @@
-"""The two ways to run reverse infection's compiled flood. All of it is collective.
+"""The ways to run reverse infection's flood. All of it is collective.
 
 Each can `decide`, which leaves the traffic in its `log`, and then `replay` the same run to note
 some own nodes' receipts, since whom to watch is not known until there is a winner.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
+from distsrc.engine.nodes.interpreter import Programs
 from distsrc.engine.records import nearest_nodes, node_table
 from distsrc.engine.rounds import Run
 from distsrc.methods.snapshot.centers import CenterResult, verdict
@@ -14,8 +17,9 @@ from distsrc.native.arrays import Array, Ints
 from distsrc.protocols.flood.bounds import RadiusBounds
 from distsrc.protocols.flood.faulty import Conditions, FaultyFlood
 from distsrc.protocols.flood.protocol import Watch
-from distsrc.protocols.flood.state import words_for
+from distsrc.protocols.flood.state import NOT_RECEIVED, words_for
 from distsrc.protocols.flood.waves import Floods, Gathering
+from distsrc.protocols.reference import ReverseInfection
 
 SPARE_ROUNDS = 1 / 64  # of the radius; flooding that much too far costs less than tighter bounds
 
@@ -65,12 +69,12 @@ class OneFlood:
         fields["stopped"] = stopped
         if stopped != "decided":
             fields["nearest"] = nearest_nodes(engine, np.flatnonzero(ids), ids[ids > 0], top)
-        if self.conditions.audit:
+        if self.conditions.node_table:
             scores = np.full(len(ids), None)
             scores[claimants] = sums.tolist()
             fields["nodes"] = node_table(
                 engine,
-                self.conditions.audit,
+                self.conditions.node_table,
                 score=scores.tolist(),
                 sent=flood.sent.tolist(),
                 received=flood.received.tolist(),
@@ -91,3 +95,37 @@ class OneFlood:
         )
         flood = FaultyFlood(engine, self.infected, conditions, watch)
         return flood, engine.run(flood, conditions.max_rounds)
+
+
+class ByNodes:
+    """As the reference `Node` class, which meets the faults that the bit rows have no room for."""
+
+    log: Ints
+
+    def __init__(self, floods: Floods, infected: Ints, conditions: Conditions) -> None:
+        self.floods, self.infected, self.conditions = floods, infected, conditions
+
+    def decide(self, top: int) -> Scores[CenterResult]:
+        engine, infected = self.floods.engine, self.infected
+        network, resend, goal, limit, table = self.conditions
+        settings = {"observed": len(infected), "need": goal, "resend": resend}
+        inputs = [True] * len(infected)
+        programs = Programs(engine, ReverseInfection, infected, inputs, network, settings)
+        if limit is None:
+            limit = network.round_limit
+        rounds, stopped, self.log = programs.run(limit)
+        self._nodes, claims = programs.nodes, programs.claims
+        claimants, sums = np.array([list(claims), list(claims.values())], np.int64)
+        found = verdict(engine, Gathering(rounds, claimants, sums), top)
+        found.fields |= {"stopped": stopped, "nodes": programs.node_table(table, claims)}
+        if stopped != "decided":
+            found.fields["nearest"] = programs.nearest(top)
+        return found
+
+    def replay(self, watched: Ints, most_watched: int) -> Array:
+        ids, nodes = self.infected.tolist(), [self._nodes[local] for local in watched]
+        times = [node.receipts.get(id, NOT_RECEIVED) for node in nodes for id in ids]
+        return np.array(times, np.int32).reshape(len(nodes), len(ids))
+
+
+Flooding: TypeAlias = Waves | OneFlood | ByNodes

@@ -39,18 +39,18 @@ def _find_centers(floods: Floods, infected: Ints) -> Gathering:
         return floods.gather(infected)[0]
     bounds = RadiusBounds(floods, infected)
     bounds.close_in(slack=0)
-    # Distances can be had from either end, but the contenders' end must note every receipt.
-    if bounds.lower == bounds.upper and 2 * bounds.weed(FEW) <= len(infected):
-        return _check_contenders(floods, bounds)
+    # Distances can be had from either end, but the candidates' end must note every receipt.
+    if bounds.lower == bounds.upper and 2 * bounds.prune(FEW) <= len(infected):
+        return _check_candidates(floods, bounds)
     return bounds.flood_all()
 
 
-def _check_contenders(floods: Floods, bounds: RadiusBounds) -> Gathering:
-    """Flood the contenders' IDs to the radius. A centre's ID reaches every infected node."""
+def _check_candidates(floods: Floods, bounds: RadiusBounds) -> Gathering:
+    """Flood the candidates' IDs to the radius. A centre's ID reaches every infected node."""
     world, shard = floods.engine.world, floods.shard
-    contenders = np.sort(world.concatenate(shard.nodes[bounds.contenders.holders]))
-    waves = floods.receipts(contenders, bounds.watched, bounds.lower, len(bounds.infected))
+    candidates = np.sort(world.concatenate(shard.nodes[bounds.candidates.holders]))
+    waves = floods.receipts(candidates, bounds.watched, bounds.lower, len(bounds.infected))
     ours = [((times == NOT_RECEIVED).any(axis=0), times.sum(axis=0)) for times in waves]
     misses, sums = world.reduce(np.hstack(ours), "sum")
-    places, holders = shard.locate(contenders[misses == 0])
+    places, holders = shard.locate(candidates[misses == 0])
     return Gathering(bounds.lower, holders, sums[misses == 0][places])

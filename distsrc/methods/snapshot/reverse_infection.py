@@ -12,7 +12,7 @@ from distsrc.errors import InputError
 from distsrc.graph.labels import Label
 from distsrc.methods.job import Job
 from distsrc.methods.snapshot.centers import CenterResult
-from distsrc.methods.snapshot.flooding import OneFlood, Waves
+from distsrc.methods.snapshot.flooding import ByNodes, Flooding, OneFlood, Waves
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Ints
 from distsrc.protocols.flood.faulty import Conditions
@@ -56,12 +56,13 @@ def reverse_infection(
 
     named = None if receipts_of is None else np.unique(job.graph.nodes_of(receipts_of))
     infected, floods, limit = job.observations.infected, Floods(job.engine), run["max_rounds"]
-    flood: Waves | OneFlood
-    if job.network or resend or quorum < 1 or limit is not None or run["trace"] or run["nodes"]:
-        goal = max(1, ceil(round(quorum * len(infected), 6)))  # 0.28 × 25 is 7, not 8
-        flood = OneFlood(
-            floods, infected, Conditions(job.network, resend, goal, limit, run["nodes"])
-        )
+    goal = max(1, ceil(round(quorum * len(infected), 6)))  # 0.28 × 25 is 7, not 8
+    conditions = Conditions(job.network, resend, goal, limit, run["nodes"])
+    flood: Flooding
+    if not job.network.is_fused:
+        flood = ByNodes(floods, infected, conditions)
+    elif job.network or resend or quorum < 1 or limit is not None or run["trace"] or run["nodes"]:
+        flood = OneFlood(floods, infected, conditions)
     else:
         flood = Waves(floods, infected)
     found = flood.decide(job.top)
@@ -85,7 +86,7 @@ def _rank_all(floods: Floods, origins: Ints, top: int) -> tuple[Ints, Ints, Ints
     return nodes, keys % base, keys
 
 
-def _receipts(flood: Waves | OneFlood, origins: Ints, named: Ints) -> Table:
+def _receipts(flood: Flooding, origins: Ints, named: Ints) -> Table:
     engine = flood.floods.engine
     places, watched = engine.shard.locate(named)
     times = engine.world.in_order(places, flood.replay(watched, len(named))).ravel().tolist()

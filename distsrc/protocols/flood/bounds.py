@@ -1,8 +1,8 @@
 """Closing in on the radius with floods of a few IDs.
 
-No node can hold every ID before it holds those of a few *witnesses*, so their flood bounds the
-radius from below. The nodes that gather those first are *contenders*. A flood from one of them
-finds its farthest infected node, which bounds the radius from above, and makes a better witness.
+No node can hold every ID before it holds those of a few *landmarks*, so their flood bounds the
+radius from below. The nodes that gather those first are *candidates*. A flood from one of them
+finds its farthest infected node, which bounds the radius from above, and makes a better landmark.
 """
 
 from math import isqrt
@@ -15,9 +15,9 @@ from distsrc.protocols.flood.state import NOT_RECEIVED
 from distsrc.protocols.flood.waves import UNGATHERED, Floods, Gathering
 
 DEEP = 32  # rounds
-MANY_WITNESSES = 16
+MANY_LANDMARKS = 16
 MOST_PROBES = 8
-LANDMARKS = 6
+COORDINATES = 6
 
 
 class RadiusBounds:
@@ -27,68 +27,68 @@ class RadiusBounds:
     ----------
     lower, upper
         Bounds on the radius.
-    contenders
-        How the witnesses' IDs were gathered, in round `lower`.
+    candidates
+        How the landmarks' IDs were gathered, in round `lower`.
     """
 
     def __init__(self, floods: Floods, infected: Ints) -> None:
         self.floods, self.infected = floods, infected
         self._places, self.watched = floods.shard.locate(infected)
-        # Each new witness costs a flood of all so far, which must stay below one of all IDs.
-        self._most_witnesses = max(64, isqrt(len(infected)))
+        # Each new landmark costs a flood of all so far, which must stay below one of all IDs.
+        self._most_landmarks = max(64, isqrt(len(infected)))
         self._probe_count = 1
         # In a small world many IDs cost little more than one. In a deep graph each costs a search.
-        for count, patience in (MANY_WITNESSES, DEEP), (2, None):
-            self._witnesses = _evenly(infected, count)
-            self.contenders, self._coordinates = floods.gather(
-                self._witnesses, self.watched, patience
+        for count, patience in (MANY_LANDMARKS, DEEP), (2, None):
+            self._landmarks = _evenly(infected, count)
+            self.candidates, self._coordinates = floods.gather(
+                self._landmarks, self.watched, patience
             )
-            if self.contenders.round != UNGATHERED:
+            if self.candidates.round != UNGATHERED:
                 break
         self.upper = np.iinfo(np.int32).max
 
     @property
     def lower(self) -> int:
-        return self.contenders.round
+        return self.candidates.round
 
     def close_in(self, slack: int) -> None:
         """Tighten the bounds until they are `slack` apart, or until that stops being cheap."""
         while self.upper - self.lower > slack:
-            refuters = self._probe(self.contenders.receipt_sums)
-            if self.upper - self.lower <= slack or not self._call(refuters):
+            refuters = self._probe(self.candidates.receipt_sums)
+            if self.upper - self.lower <= slack or not self._add_landmarks(refuters):
                 return
 
-    def weed(self, few: int) -> int:
-        """Thin out the contenders, while they are many and the worst can be refuted. Count them."""
-        while (count := self.floods.engine.total(len(self.contenders.holders))) > few:
-            if not self._call(self._probe(-self.contenders.receipt_sums)):
+    def prune(self, few: int) -> int:
+        """Thin out the candidates, while they are many and the worst can be refuted. Count them."""
+        while (count := self.floods.engine.total(len(self.candidates.holders))) > few:
+            if not self._add_landmarks(self._probe(-self.candidates.receipt_sums)):
                 break
         return count
 
     def flood_all(self) -> Gathering:
         """Flood every ID, in waves that the bounds keep short."""
-        exact = self.contenders.holders if self.lower == self.upper else None
+        exact = self.candidates.holders if self.lower == self.upper else None
         return self.floods.gather_in_waves(self._in_neighborhoods(), self.upper, exact)
 
     def _probe(self, priorities: Ints) -> Ints:
-        """Flood from the first few contenders, and give infected nodes too far from them."""
-        chosen = self.floods.engine.elect(self.contenders.holders, priorities, self._probe_count)
+        """Flood from the first few candidates, and give infected nodes too far from them."""
+        chosen = self.floods.engine.elect(self.candidates.holders, priorities, self._probe_count)
         probes = chosen.nodes[: self._probe_count]
         hops = self._from_all_shards(self.floods.distances(probes, self.watched))
         self.upper = min(self.upper, int(hops.max(axis=0).min()))
         self._probe_count = min(2 * self._probe_count, MOST_PROBES)
 
-        each = MANY_WITNESSES // len(probes) if self.lower <= DEEP else 1
+        each = MANY_LANDMARKS // len(probes) if self.lower <= DEEP else 1
         farthest = np.argsort(-hops, axis=0, kind="stable")[:each]
         return self.infected[farthest[np.take_along_axis(hops, farthest, axis=0) > self.lower]]
 
-    def _call(self, refuters: Ints) -> bool:
-        """Flood again with more witnesses, if there are any, and room for them."""
-        witnesses = np.union1d(self._witnesses, refuters)
-        if not len(self._witnesses) < len(witnesses) <= self._most_witnesses:
+    def _add_landmarks(self, refuters: Ints) -> bool:
+        """Flood again with more landmarks, if there are any, and room for them."""
+        landmarks = np.union1d(self._landmarks, refuters)
+        if not len(self._landmarks) < len(landmarks) <= self._most_landmarks:
             return False
-        self._witnesses = witnesses
-        self.contenders = self.floods.gather_in_waves(witnesses, self.upper)
+        self._landmarks = landmarks
+        self.candidates = self.floods.gather_in_waves(landmarks, self.upper)
         return True
 
     def _in_neighborhoods(self) -> Ints:
@@ -96,9 +96,9 @@ class RadiusBounds:
 
         They then travel as one front, and a node sends in few rounds of each wave.
         """
-        coordinates = self._coordinates  # distances to the first witnesses serve as coordinates
+        coordinates = self._coordinates  # distances to the first landmarks serve as coordinates
         if self.lower > DEEP:  # those were only two, and the later ones lie at the outbreak's edges
-            coordinates = self.floods.distances(_evenly(self._witnesses, LANDMARKS), self.watched)
+            coordinates = self.floods.distances(_evenly(self._landmarks, COORDINATES), self.watched)
         coordinates = self._from_all_shards(coordinates)
         coordinates[coordinates == NOT_RECEIVED] = coordinates.max() + 1
         return self.infected[_halve(coordinates.astype(np.float32), np.arange(len(coordinates)))]

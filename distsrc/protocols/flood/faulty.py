@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.engine.network.faults import Network
+from distsrc.engine.network.network import Network
 from distsrc.engine.records import Wanted
 from distsrc.engine.rounds import Engine, Status
 from distsrc.native.arrays import Array, Ints, frozen
@@ -18,7 +18,7 @@ class Conditions(NamedTuple):
     resend: bool
     goal: int  # the IDs that a node needs to claim
     max_rounds: int | None
-    audit: Wanted  # the table of each node's envelopes
+    node_table: Wanted  # the table of each node's envelopes
 
     @property
     def slots(self) -> int:
@@ -31,7 +31,7 @@ class Conditions(NamedTuple):
 
     def extra_bytes(self, words: int) -> int:
         """What a node needs beyond the fault-free flood."""
-        return 8 * words * self.keeps_fresh + 16 + bool(self.audit) * (16 + 4 * self.slots)
+        return 8 * words * self.keeps_fresh + 16 + bool(self.node_table) * (16 + 4 * self.slots)
 
 
 class FaultyFlood(Flood):
@@ -48,11 +48,15 @@ class FaultyFlood(Flood):
         self.conditions, self.links = conditions, network.links
         if conditions.keeps_fresh:
             self.outgoing = new_rows(shard.size, words)
-        self.crash_rounds = network.crash_rounds(shard) if network.crash else None
+        self.crash_rounds = network.begin(shard).crashes if "crash" in network.faults else None
         self.alive = np.ones(shard.size, bool)
         self.last_news = 0  # the last round in which a live node was offered an ID that it lacked
-        self.sent, self.received = np.zeros((2, shard.size if conditions.audit else 0), np.int64)
-        self.letters = np.zeros(len(self.mail.is_new) if conditions.audit else 0, np.int32)
+        self.sent, self.received = np.zeros(
+            (2, shard.size if conditions.node_table else 0), np.int64
+        )
+        self.envelope_counts = np.zeros(
+            len(self.mail.is_new) if conditions.node_table else 0, np.int32
+        )
 
     def send(self, round: int) -> None:
         if self.crash_rounds is not None:
@@ -61,8 +65,8 @@ class FaultyFlood(Flood):
             self.senders = np.flatnonzero(self.tally["ids"]).astype(np.uint32)
         if self.conditions.resend or self.crash_rounds is not None:
             self.senders = self.senders[self.alive[self.senders]]
-            self.posted = self._traffic()
-        if self.conditions.audit:
+            self.outgoing_traffic = self._traffic()
+        if self.conditions.node_table:
             self.sent[self.senders] += self.shard.degrees[self.senders]
         super().send(round)
 
@@ -74,9 +78,9 @@ class FaultyFlood(Flood):
             neighbors = self.space.held, self.alive, shard.indptr, shard.indices
             if kernels.offers_news(*neighbors, senders, rows, places):
                 self.last_news = self.round
-        if links.loss or links.delay or self.conditions.audit:
+        if links.loss or links.delay or self.conditions.node_table:
             names = shard.nodes if rows is self.outgoing else frozen(shard.nodes[senders], np.int32)
-            transit = kernels.Transit(links, self.round, names, shard.nodes, self.letters)
+            transit = kernels.Transit(links, self.round, names, shard.nodes, self.envelope_counts)
         super().deliver(senders, rows, places, transit)
 
     def absorb(self, mail: Mail) -> Status:
@@ -90,9 +94,9 @@ class FaultyFlood(Flood):
         if self.crash_rounds is not None:
             due.is_new[:nodes] &= self.alive
             self._ids_before = self.tally["ids"].copy()
-        if self.conditions.audit:
-            self.received += self.letters[start : start + nodes] * self.alive
-            self.letters[start : start + nodes] = 0
+        if self.conditions.node_table:
+            self.received += self.envelope_counts[start : start + nodes] * self.alive
+            self.envelope_counts[start : start + nodes] = 0
 
         status = super().absorb(due)
         if self.conditions.resend:  # mail never ceases, but news does
@@ -100,7 +104,7 @@ class FaultyFlood(Flood):
         return status._replace(busy=status.busy or bool(mail.run_is_new.any()))
 
     def _traffic(self) -> tuple[int, int, int]:
-        """What the senders post, now that they are not just the nodes that last gained an ID."""
+        """What the senders send, now that they are not just the nodes that last gained an ID."""
         links = self.shard.degrees[self.senders].astype(np.int64)
         ids = self.tally["ids"][self.senders]
         if not self.conditions.resend:

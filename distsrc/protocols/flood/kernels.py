@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distsrc.engine.network.faults import DROPPED, Links, fate, round_key
+from distsrc.engine.network.links import DROPPED, Links, fate, round_key
 from distsrc.native.arrays import Array, Bools, Ints
 from distsrc.native.compiled import inline, kernel
 from distsrc.native.vectors import index, load, lowest_bit, prefetch, store
@@ -44,7 +44,7 @@ class Transit(NamedTuple):
     round: int
     sender_nodes: Ints  # the graph's number for the sender of each row
     receiver_nodes: Ints
-    letters: Ints  # unless empty, it counts the envelopes in each mailbox
+    envelope_counts: Ints  # unless empty, it counts the envelopes in each mailbox
 
 
 @kernel
@@ -57,7 +57,7 @@ def deliver(
     places: Ints,
     transit: Transit | None,
 ) -> tuple[int, int]:
-    """Post each sender's row, `rows[place]`, to own neighbours. Count handled and dropped."""
+    """Send each sender's row, `rows[place]`, to own neighbours. Count handled and dropped."""
     origins = np.empty(BATCH + 2 * LANES, np.uint32)
     targets = np.empty(BATCH + LANES + LOOKAHEAD, np.uint32)
     handled = dropped = sender = arc = end = place = 0
@@ -81,14 +81,14 @@ def deliver(
             count += listed
             arc += listed
         kept = count if transit is None else _travel(transit, mail, origins, targets, count)
-        _post(mail, rows, origins, targets, kept)
+        _merge(mail, rows, origins, targets, kept)
         handled += count
         dropped += count - kept
     return handled, dropped
 
 
 @inline
-def _post(mail: Mail, rows: Array, origins: Ints, targets: Ints, count: int) -> None:
+def _merge(mail: Mail, rows: Array, origins: Ints, targets: Ints, count: int) -> None:
     boxes, is_new, run_is_new = mail
     blocks = blocks_in(boxes)
     lookahead = -(-LOOKAHEAD // blocks)
@@ -105,7 +105,7 @@ def _post(mail: Mail, rows: Array, origins: Ints, targets: Ints, count: int) -> 
 @inline
 def _travel(transit: Transit, mail: Mail, origins: Ints, targets: Ints, count: int) -> int:
     """Close up a batch over its lost envelopes, and aim the rest at their rounds' slots."""
-    links, round, sender_nodes, receiver_nodes, letters = transit
+    links, round, sender_nodes, receiver_nodes, envelope_counts = transit
     key, slots = round_key(links, round), links.delay + 1
     now, slot_size = round % slots, len(mail.is_new) // slots
     delays = np.empty(count, np.int64)
@@ -119,9 +119,9 @@ def _travel(transit: Transit, mail: Mail, origins: Ints, targets: Ints, count: i
         origins[index(kept)] = origins[envelope]
         targets[index(kept)] = targets[envelope] + slot * slot_size
         kept += delays[envelope] != DROPPED
-    if len(letters):
+    if len(envelope_counts):
         for envelope in range(kept):
-            letters[targets[envelope]] += 1
+            envelope_counts[targets[envelope]] += 1
     return kept
 
 

@@ -31,7 +31,7 @@ class Workspace:
         self.held = new_rows(shard.size, words)
         self.mail = new_mail(shard.size, words, slots)
         self.senders = np.empty(shard.size, np.uint32)
-        self.halo = Halo(shard.borders, words)
+        self.halo = Halo(shard.boundary, words)
         self.used_groups = np.zeros(slot_size(shard.size) // GROUP, bool)
 
     def clear(self) -> None:
@@ -99,7 +99,7 @@ class Flood:
         self.outgoing = self.space.held
         self.senders = self.space.senders[:0]
         self.round = self.most_ids = self.work = self.dropped = 0
-        self.posted = (0, 0, 0)  # the coming round's senders, ID messages and envelopes
+        self.outgoing_traffic = (0, 0, 0)  # the coming round's senders, ID messages and envelopes
 
     def start(self) -> Status:
         self.space.clear()
@@ -114,11 +114,11 @@ class Flood:
             self.senders = self.senders[self.last_round[1].take(self.senders)]
         self.halo.queue(self.senders)
 
-    def pack(self, border: int, buffer: Array) -> tuple[int, bool]:
-        return self.halo.pack(self.outgoing, border, buffer)
+    def pack(self, peer: int, buffer: Array) -> tuple[int, bool]:
+        return self.halo.pack(self.outgoing, peer, buffer)
 
-    def unpack(self, border: int, piece: Array) -> None:
-        self.deliver(*self.halo.unpack(border, piece))
+    def unpack(self, peer: int, piece: Array) -> None:
+        self.deliver(*self.halo.unpack(peer, piece))
 
     def step(self, round: int) -> Status:
         self.deliver(self.senders, self.outgoing, self.senders)
@@ -134,7 +134,7 @@ class Flood:
         self.dropped += dropped
 
     def absorb(self, mail: Mail) -> Status:
-        space, round, watch, sent = self.space, self.round, self.watch, self.posted
+        space, round, watch, sent = self.space, self.round, self.watch, self.outgoing_traffic
         count, id_messages, envelopes, most = kernels.absorb(
             mail,
             space.held,
@@ -146,7 +146,7 @@ class Flood:
             space.senders,
             space.used_groups,
         )
-        self.senders, self.posted = space.senders[:count], (count, id_messages, envelopes)
+        self.senders, self.outgoing_traffic = space.senders[:count], (count, id_messages, envelopes)
         self.most_ids = max(self.most_ids, most)
         if watch:
             watch.record(self.senders, space.held, round)

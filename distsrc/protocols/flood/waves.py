@@ -53,7 +53,7 @@ class Floods:
         """The bytes that a flood needs on the fullest rank. Waves keep a bit for `rounds`."""
         nodes = self.engine.largest_shard
         watching = 4 * nodes + 4 * watched if watched else 0
-        queues = QUEUE_BYTES * self.engine.most_seats
+        queues = QUEUE_BYTES * self.engine.largest_boundary
         return bytes_for(nodes, words, slots) + queues + watching + (rounds // 8 + 1) * nodes
 
     def suits_one_wave(self, ids: int) -> bool:
@@ -73,22 +73,22 @@ class Floods:
         return self._gathering(tally, len(origins)), watch and watch.receipts
 
     def gather_in_waves(
-        self, origins: Ints, bound: int, contenders: Ints | None = None
+        self, origins: Ints, bound: int, candidates: Ints | None = None
     ) -> Gathering:
         """`gather`, knowing a `bound` on its rounds, and perhaps who could win in the last."""
         words, tally = self._wave_words(len(origins), rounds=bound), self._new_tally()
         if 64 * words >= len(origins):
             return self.gather(origins)[0]
         traffic = _Traffic(self.shard.size, bound, several_waves=True)
-        last_round, audience = None, np.inf
+        last_round, listening = None, np.inf
         for wave in self._waves(len(origins), 64 * words):
-            if wave.start and bound <= SHALLOW and audience > 1:
-                contenders = np.flatnonzero(tally["ids"] == wave.start)
+            if wave.start and bound <= SHALLOW and listening > 1:
+                candidates = np.flatnonzero(tally["ids"] == wave.start)
             # Nothing is passed on after the last round, so only mail to a possible winner matters.
-            if contenders is not None and bound <= SHALLOW:
-                if (left := self.engine.total(len(contenders))) < audience / 2:
-                    last_round, audience = (bound, self._neighbors_of(contenders, words)), left
-                contenders = None
+            if candidates is not None and bound <= SHALLOW:
+                if (left := self.engine.total(len(candidates))) < listening / 2:
+                    last_round, listening = (bound, self._neighbors_of(candidates, words)), left
+                candidates = None
             options = {"has_sent": traffic.has_sent, "last_round": last_round}
             traffic.add(self._run(words, tally, origins[wave], bound, **options))
         gathering = self._gathering(tally, len(origins))

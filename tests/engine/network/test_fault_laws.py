@@ -1,4 +1,4 @@
-"""Faults as nodes see them, against their laws. The twin's tests carry these over to the flood."""
+"""Faults as nodes see them, against their laws. The reference carries these over to the flood."""
 
 from collections import Counter
 

@@ -28,7 +28,7 @@ class Chatter(distsrc.Node):
 
     def start(self):
         self.log = []
-        self.chance = random.Random(f"{self.label!r} {self.input}")
+        self.generator = random.Random(f"{self.label!r} {self.input}")
         self.act()
 
     def receive(self, inbox):
@@ -39,15 +39,15 @@ class Chatter(distsrc.Node):
             self.act()
 
     def act(self):
-        for _ in range(self.chance.randrange(4)):
-            payload, ids = deepcopy(self.chance.choice(PAYLOADS)), self.chance.randrange(3)
-            action = self.chance.random()
+        for _ in range(self.generator.randrange(4)):
+            payload, ids = deepcopy(self.generator.choice(PAYLOADS)), self.generator.randrange(3)
+            action = self.generator.random()
             if action < 0.3:
                 self.broadcast(payload, ids=ids)
             elif action < 0.8 and self.neighbors:
-                self.send(self.chance.choice(self.neighbors), payload, ids=ids)
+                self.send(self.generator.choice(self.neighbors), payload, ids=ids)
             else:
-                self.wake(after=self.chance.randint(1, 4))
+                self.wake(after=self.generator.randint(1, 4))
             deface(payload)
 
     def result(self):
@@ -64,10 +64,12 @@ def deface(value):
 
 def random_graph(seed):
     """Perhaps in pieces, with isolated nodes, and with numbers, text or tuples as labels."""
-    chance = random.Random(seed)
-    size = chance.randint(2, 24)
-    graph = nx.gnm_random_graph(size, chance.randint(1, 2 * size), seed=seed)
-    name = chance.choice([lambda node: 7 * node - 20, str, "n{}".format, lambda node: (node, "x")])
+    generator = random.Random(seed)
+    size = generator.randint(2, 24)
+    graph = nx.gnm_random_graph(size, generator.randint(1, 2 * size), seed=seed)
+    name = generator.choice(
+        [lambda node: 7 * node - 20, str, "n{}".format, lambda node: (node, "x")]
+    )
     return nx.relabel_nodes(graph, name)
 
 

@@ -48,8 +48,10 @@ def test_hops_equal_networkx(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_mail_timers_crashes_and_counts_equal_a_plain_simulator(seed):
-    chance = random.Random(seed)
-    crash = {node: chance.randint(1, 6) for node in random_graph(seed) if chance.random() < 0.2}
+    generator = random.Random(seed)
+    crash = {
+        node: generator.randint(1, 6) for node in random_graph(seed) if generator.random() < 0.2
+    }
     results, trace, nodes = observe(seed, crash=crash)
     logs, traffic, sent, received = simulate(seed, crash)
     assert repr(results) == repr(logs)

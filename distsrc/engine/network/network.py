@@ -1,0 +1,55 @@
+"""The network that a protocol runs on: all the faults of a run, as one value."""
+
+from typing import Any
+
+import numpy as np
+
+from distsrc.engine.network.fault import NEVER, Fault, NodeFates, Transit
+from distsrc.engine.network.links import Links
+from distsrc.engine.network.registry import FAULTS, NETWORK_OPTIONS
+from distsrc.engine.shard import Shard
+from distsrc.graph.graph import Graph
+from distsrc.options import by_name, check_options
+
+BASE_ROUNDS = 10_000
+HOPS_PER_NODE = 4  # enough for a token to walk a spanning tree twice
+
+
+class Network:
+    """Made from the options of the registry, which it checks. It is false if it has no fault.
+
+    Attributes
+    ----------
+    faults
+        Those that were asked for, by name, in the order in which a message meets them.
+    is_fused
+        Whether `links` and the nodes' fates tell all, so that a kernel need not call `carry`.
+    round_limit
+        The default for a protocol that may never end.
+    """
+
+    def __init__(self, graph: Graph, seed: int = 0, **given: Any) -> None:
+        values = check_options("the network", by_name(*NETWORK_OPTIONS), given)
+        self.seed, self.links = seed, Links(values["loss"], values["delay"], seed)
+        self.faults: dict[str, Fault] = {}
+        for entry in FAULTS:
+            if any(values[option.name] != option.default for option in entry.options):
+                own = {option.name: values[option.name] for option in entry.options}
+                self.faults[entry.name] = entry.load()(graph, seed, **own)
+        self.is_fused = all(fault.is_fused for fault in self.faults.values())
+        rounds_a_hop = 1 + sum(fault.slowdown for fault in self.faults.values())
+        self.round_limit = BASE_ROUNDS + HOPS_PER_NODE * graph.node_count * rounds_a_hop
+
+    def __bool__(self) -> bool:
+        return bool(self.faults)
+
+    def begin(self, shard: Shard) -> NodeFates:
+        """Prepare for a run on a shard."""
+        fates = NodeFates(np.full(shard.size, NEVER))
+        for fault in self.faults.values():
+            fault.begin(shard, fates)
+        return fates
+
+    def carry(self, transit: Transit) -> None:
+        for fault in self.faults.values():
+            fault.carry(transit)
