@@ -21,6 +21,7 @@ MIB = 2**20
 HEAD = 2**16  # the bytes that a guess may look at
 FREE_UNPACKING = 128 * MIB
 MAX_PACKING_RATIO = 200
+MAX_SHEET_BYTES = 1024 * MIB
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits is right
 COMPRESSIONS = {
     ".gz": ("gzip", rb"\x1f\x8b"),
@@ -44,9 +45,7 @@ class InputFile:
     def text(self) -> bytes:
         """The contents as UTF-8. A workbook becomes the CSV of its first sheet."""
         if self.is_workbook:
-            from distsrc.files.workbooks import workbook_as_csv
-
-            return workbook_as_csv(self)
+            return self._sheet()
         text = self.raw if self.raw.isascii() else self._recoded()
         if text is None or b"\0" in text:
             raise self.error(
@@ -54,6 +53,18 @@ class InputFile:
                 "unpack it if it is an archive, or save it as UTF-8",
                 self.line_at(text.index(b"\0"), text) if text else None,
             )
+        return text
+
+    def _sheet(self) -> bytes:
+        from distsrc.files.workbooks import workbook_as_csv
+
+        try:
+            text, name = workbook_as_csv(self.raw, _unpacking_limit(len(self.raw), MAX_SHEET_BYTES))
+        except InputError as error:
+            raise self.error(str(error)) from None
+        if name is not None:
+            self.remark(f"only the sheet {name!r} was read")
+            self.advice = f" (in the sheet {name!r}, the only one that was read)"
         return text
 
     def _recoded(self) -> bytes | None:
@@ -129,7 +140,7 @@ def _unpacked(path: FilePath, data: bytes, limit: int) -> bytes:
         return data
     from lzma import LZMAError
 
-    limit = unpacking_limit(len(data), limit)
+    limit = _unpacking_limit(len(data), limit)
     try:
         with import_module(module).open(BytesIO(data)) as stream:
             data = _read_past(stream, limit)
@@ -140,7 +151,7 @@ def _unpacked(path: FilePath, data: bytes, limit: int) -> bytes:
     return data
 
 
-def unpacking_limit(packed: int, limit: int) -> int:
+def _unpacking_limit(packed: int, limit: int) -> int:
     return min(limit, FREE_UNPACKING + MAX_PACKING_RATIO * packed)
 
 

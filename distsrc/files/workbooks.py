@@ -9,34 +9,32 @@ from zipfile import ZipFile, is_zipfile
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from distsrc.errors import InputError
-from distsrc.files.input_file import MIB, InputFile, unpacking_limit
 
-MAX_SHEET_BYTES = 1024 * MIB
 MAX_SHEET_CELLS = 20_000_000
 
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)[ />][^<>]*")
 _XLSX_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>""")
 
 
-def workbook_as_csv(file: InputFile) -> bytes:
-    """The first visible sheet with several rows, a line for each row."""
+def workbook_as_csv(raw: bytes, limit: int) -> tuple[bytes, str | None]:
+    """The first visible sheet with several rows, and its name if there are others."""
     try:
-        rows = _first_sheet(file)
+        rows, name = _first_sheet(raw, limit)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each layer of a workbook has its own kinds
-        raise file.error(
+        raise InputError(
             f"cannot be read as a workbook ({error}); unpack it if it is a zip archive"
         ) from None
     text = StringIO()
     csv.writer(text).writerows(map(_spelled, row) for row in rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(), name
 
 
-def _first_sheet(file: InputFile) -> list[list[Any]]:
-    if is_zipfile(BytesIO(file.raw)):
-        _check_size(file, ZipFile(BytesIO(file.raw)))
-    workbook = CalamineWorkbook.from_filelike(BytesIO(file.raw))
+def _first_sheet(raw: bytes, limit: int) -> tuple[list[list[Any]], str | None]:
+    if is_zipfile(BytesIO(raw)):
+        _check_size(ZipFile(BytesIO(raw)), limit)
+    workbook = CalamineWorkbook.from_filelike(BytesIO(raw))
     sheets = [
         workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in workbook.sheets_metadata
@@ -44,27 +42,24 @@ def _first_sheet(file: InputFile) -> list[list[Any]]:
     ]
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
-        return []
+        return [], None
     chosen = max(sheets, key=lambda sheet: sheet.height > 1)  # not a cover with just a title
-    if len(sheets) > 1:
-        file.remark(f"only the sheet {chosen.name!r} was read")
-        file.advice = f" (in the sheet {chosen.name!r}, the only one that was read)"
     last_row, last_column = chosen.end or (0, 0)
-    _check_span(file, last_row + 1, last_column + 1)
-    return chosen.to_python(skip_empty_area=False, preserve_errors=True)
+    _check_span(last_row + 1, last_column + 1)
+    rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
+    return rows, chosen.name if len(sheets) > 1 else None
 
 
-def _check_size(file: InputFile, archive: ZipFile) -> None:
+def _check_size(archive: ZipFile, limit: int) -> None:
     """Calamine allocates a sheet's whole rectangle, and aborts the process if it cannot."""
-    limit = unpacking_limit(len(file.raw), MAX_SHEET_BYTES)
     if sum(part.file_size for part in archive.infolist()) > limit:
-        raise file.error(f"it unpacks to more than the limit of {limit // MIB:,} MiB")
+        raise InputError(f"it unpacks to more than the limit of {limit >> 20:,} MiB")
     for name in archive.namelist():
         if "worksheets/" in name:
-            _check_span(file, *_xlsx_span(archive.read(name)))
+            _check_span(*_xlsx_span(archive.read(name)))
         elif name == "content.xml":
             for sheet in re.split(rb"<table:table[ >]", archive.read(name)):
-                _check_span(file, *_ods_span(sheet))
+                _check_span(*_ods_span(sheet))
 
 
 def _xlsx_span(sheet: bytes) -> tuple[int, int]:
@@ -87,9 +82,9 @@ def _ods_span(sheet: bytes) -> tuple[int, int]:
     return rows, columns
 
 
-def _check_span(file: InputFile, rows: int, columns: int) -> None:
+def _check_span(rows: int, columns: int) -> None:
     if rows * columns > MAX_SHEET_CELLS:
-        raise file.error(
+        raise InputError(
             f"a sheet spans {rows:,} rows and {columns:,} columns, more than the limit of "
             f"{MAX_SHEET_CELLS:,} cells; delete any stray cell, or save the table as CSV"
         )
