@@ -120,18 +120,20 @@ def check_shell(*options):
     locate = f"locate {CASES['flood, stored']} --json"
     lines = [
         f"distsrc {locate} >plain.json",
-        "distsrc scale grid:nodes=100 --until 9 --sensors 9 --ranks 1 --out typed >/dev/null",
-        f"sh {shlex.quote(str(ROOT / 'launch/job.sbatch'))} {locate} >srun.json",
+        "distsrc scale grid:nodes=100 --until 9 --sensors 9 --ranks 2 --repeats 1 --out typed >/dev/null",
+        f"SLURM_OVERLAP=1 sh {shlex.quote(str(ROOT / 'launch/job.sbatch'))} {locate} >srun.json",
     ]
     # One line, since srun would take the following ones for its input.
-    typed = f"export SLURM_OVERLAP=1; {'; '.join(lines)}; exit\n"
+    typed = f"{'; '.join(lines)}; exit\n"
     keyboard, terminal = pty.openpty()
+    shell = "srun", *options, "--pty", "sh", "-i"
     with subprocess.Popen(
-        ["srun", *options, "--pty", "sh", "-i"], stdin=terminal, stdout=subprocess.PIPE
-    ) as shell:
-        shell.stdout.read(1)  # the prompt
+        shell, stdin=terminal, stdout=terminal, stderr=subprocess.DEVNULL
+    ) as srun:
+        os.close(terminal)
+        os.read(keyboard, 1)  # the prompt
         os.write(keyboard, typed.encode())
-        shell.communicate(timeout=PATIENCE)
+        srun.wait(PATIENCE)
     ranks = [
         answer(text)[0] if (text := Path(name).read_text()) else 0
         for name in ("plain.json", "srun.json")

@@ -19,10 +19,12 @@ from distsrc.study.scaling.plan import Study
 
 GRACE_SECONDS = 10  # for a launcher to end its ranks
 
-# Open MPI 4 and 5 otherwise refuse more ranks than cores. Such points are marked instead.
-_OVERSUBSCRIBE = {
+_LAUNCHER_DEFAULTS = {
+    # Open MPI 4 and 5 otherwise refuse more ranks than cores. Such points are marked instead.
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    # The shell of `srun --pty` holds the job's processors, for which mpiexec would wait for ever.
+    "SLURM_OVERLAP": "1",
 }
 
 
@@ -38,7 +40,9 @@ def run_study(study: Study, folder: Path, launcher: str | None = None) -> None:
         ranks = counted(point.ranks, "rank")
         log.info("%d of %d: %s on %s", number, len(points), point.method, ranks)
         alone = {ALONE: str(int(point.ranks == 1))}
-        status, said = _run(_command(folder, point, mpiexec), _OVERSUBSCRIBE | os.environ | alone)
+        status, said = _run(
+            _command(folder, point, mpiexec), _LAUNCHER_DEFAULTS | os.environ | alone
+        )
         if status:
             said = said.strip().replace("distsrc: ", "")
             kind = InputError if status == 2 else StudyFailed
