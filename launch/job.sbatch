@@ -14,7 +14,12 @@ set -eu
 case $(mpiexec --version 2>/dev/null) in
     *"Intel(R) MPI"*)  # which also has to be given Slurm's library for that
         export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmi2}"
-        [ "$SLURM_MPI_TYPE" != pmi2 ] || export I_MPI_PMI_LIBRARY="${I_MPI_PMI_LIBRARY:-libpmi2.so.0}"
+        slurm=$(dirname "$(command -v srun)")/..
+        for library in "$slurm"/lib*/libpmi2.so* "$slurm"/lib*/*/libpmi2.so*; do
+            if [ "$SLURM_MPI_TYPE" = pmi2 ] && [ -e "$library" ]; then
+                export I_MPI_PMI_LIBRARY="${I_MPI_PMI_LIBRARY:-$library}"
+            fi
+        done
         ;;
     *HYDRA*) export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmi2}" ;;
     *"Open MPI"* | *OpenRTE*) export SLURM_MPI_TYPE="${SLURM_MPI_TYPE:-pmix}" ;;

@@ -120,7 +120,7 @@ def check_shell(*options):
     locate = f"locate {CASES['flood, stored']} --json"
     lines = [
         f"distsrc {locate} >plain.json",
-        "distsrc scale grid:nodes=100 --until 9 --sensors 9 --ranks 2 --repeats 1 --out typed >/dev/null",
+        "distsrc scale graph.dsg --infected infected.csv --ranks 2 --out typed >/dev/null",
         f"SLURM_OVERLAP=1 sh {shlex.quote(str(ROOT / 'launch/job.sbatch'))} {locate} >srun.json",
     ]
     # One line, since srun would take the following ones for its input.
