@@ -19,6 +19,8 @@ from typing import NoReturn
 import numpy as np
 from mpi4py import MPI
 
+from distsrc.parallel.launcher import started_by_srun
+
 LONG_WAIT_SECONDS = 0.25  # how soon a roll call is answered, which has no bearing on its outcome
 DRAIN_SECONDS = 30.0  # how long to put up with a launcher that has stopped reading
 
@@ -54,7 +56,7 @@ class Monitor:
     def leave(self, complaint: str | None) -> bool:
         """Wait until all ranks leave the block, and say whether any has a complaint."""
         if self.exchanging:
-            abort(f"distsrc: on rank {self.comm.rank}: {complaint}\n", status=2)
+            self.abort(f"on rank {self.comm.rank}: {complaint}", status=2)
         started = perf_counter()
         while not self._poll(leaving=True, complaint=complaint):
             sleep(0.001) if perf_counter() - started > LONG_WAIT_SECONDS else os.sched_yield()
@@ -74,29 +76,31 @@ class Monitor:
         if fewest >= -negated_most:
             return bool(all_leaving)
         if rank == first_failed:
-            abort(f"distsrc: on rank {rank}: {complaint}\n", status=2)
+            self.abort(f"on rank {rank}: {complaint}", status=2)
         if rank == first_leaving and first_failed == _NONE:
-            abort("distsrc: the ranks did not all make the same calls\n", status=1)
+            self.abort("the ranks did not all make the same calls", status=1)
         return False  # and wait to be ended, so that there is one report
 
-
-def abort(report: str, status: int) -> NoReturn:
-    """End the whole job with a status, once the launcher has taken the report."""
-    try:
-        sys.stderr.write(report)
-        sys.stderr.flush()
-        _await_reader(sys.stderr.fileno())
-    finally:
-        # Only for this communicator does MPICH tell the launcher the status. For any other, its
-        # ranks just exit, and Hydra may report instead the SIGKILL with which it ends the slowest.
-        MPI.COMM_WORLD.Abort(status)
+    def abort(self, report: str, status: int) -> NoReturn:
+        """End the whole job with a status, once the launcher has taken the report."""
+        # MPICH tells the launcher of an abort only on the world. On any other communicator its
+        # ranks just exit, and Hydra may report the SIGKILL with which it ends the slowest. Slurm
+        # is the other way round: told of an abort, it kills all ranks and reports that.
+        comm = self.comm if started_by_srun() else MPI.COMM_WORLD
+        with suppress(OSError, ValueError):  # standard error may be full, or not a file
+            sys.stderr.write(f"distsrc: {report.rstrip()}\n")
+            sys.stderr.flush()
+            _await_reader(sys.stderr.fileno())
+        try:
+            comm.Abort(status)
+        finally:  # MPICH returns once it has told the launcher
+            os._exit(status)
 
 
 def _await_reader(descriptor: int) -> None:
     """Wait until a pipe is empty. Hydra exits on hearing of an abort, and reads no more."""
     deadline = perf_counter() + DRAIN_SECONDS
-    with suppress(OSError):
-        while stat.S_ISFIFO(os.fstat(descriptor).st_mode) and perf_counter() < deadline:
-            if not any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))):
-                return
-            sleep(0.001)
+    while stat.S_ISFIFO(os.fstat(descriptor).st_mode) and perf_counter() < deadline:
+        if not any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))):
+            return
+        sleep(0.001)

@@ -22,7 +22,7 @@ _LAUNCHERS = (
     ("PALS_RANKID", None),  # HPE Cray's mpiexec
     ("PMIX_RANK", None),
 )
-# Set by an mpiexec that is typed into a Slurm shell, and never by Slurm for the shell itself.
+# Set by an mpiexec that runs inside a Slurm step, and never by Slurm itself.
 _MPIEXEC_MARKS = "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "MPI_LOCALNRANKS", "FLUX_TASK_RANK"
 _INTERACTIVE_STEP = str(0xFFFFFFFA)  # the id of the step in which salloc starts its shell
 
@@ -77,11 +77,17 @@ def launched_comm() -> Any:
             f"the launcher started {launch.size or f'at least {least}'} processes, but MPI sees a "
             f"world of {comm.size}. The launcher probably does not belong to the library that "
             f"mpi4py loaded ({MPI.get_vendor()[0]}): use that library's mpirun, or with srun add "
-            f"--mpi=pmi2 for MPICH or --mpi=pmix for Open MPI. {_RUN_ALONE}"
+            f"--mpi=pmi2 for MPICH or --mpi=pmix for Open MPI (Intel MPI also needs "
+            f"I_MPI_PMI_LIBRARY). {_RUN_ALONE}"
         )
     if any(command != sys.argv[1:] for command in comm.allgather(sys.argv[1:])):
         raise InputError(f"the ranks of one job were given different arguments. {_RUN_ALONE}")
     return comm
+
+
+def started_by_srun() -> bool:
+    """Whether a Slurm step holds this process, with no mpiexec in between."""
+    return "SLURM_STEP_NUM_TASKS" in os.environ and not os.environ.keys() & _MPIEXEC_MARKS
 
 
 def _number(variable: str) -> int | None:
@@ -91,7 +97,7 @@ def _number(variable: str) -> int | None:
 
 def _in_slurm_shell() -> bool:
     """Whether Slurm's variables describe the shell, from `salloc` or `srun --pty`, and not us."""
-    if any(mark in os.environ for mark in _MPIEXEC_MARKS):
+    if os.environ.keys() & _MPIEXEC_MARKS:
         return False
     if os.environ.get("SLURM_STEP_ID") == _INTERACTIVE_STEP:
         return True

@@ -28,7 +28,7 @@ def budget(memory: Memory, world: World) -> int:
 
     All ranks get the smallest, so that they make the same plans.
     """
-    allowed = available(world.ranks_on_machine) // 2 if memory is None else parse_size(memory)
+    allowed = available(world.host_size) // 2 if memory is None else parse_size(memory)
     return int(world.reduce(np.array([allowed]), "min")[0])
 
 

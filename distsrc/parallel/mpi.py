@@ -13,7 +13,7 @@ from distsrc.errors import InputError, NodeError, describe_failure
 from distsrc.native.arrays import Array, offsets_of
 from distsrc.notices import muted
 from distsrc.parallel.complaints import complaint_of
-from distsrc.parallel.failures import Monitor, abort
+from distsrc.parallel.failures import Monitor
 from distsrc.parallel.shared import SharedMemory
 from distsrc.parallel.world import Comm, Costs, Reduction, World
 
@@ -30,9 +30,8 @@ class Communicators:
 
     def __init__(self, comm: MPI.Intracomm) -> None:
         self.everyone, self.monitor = comm.Dup(), Monitor(comm.Dup())
-        machine = comm.Split_type(MPI.COMM_TYPE_SHARED, key=comm.rank)
-        self.shared = SharedMemory(MPI.Intracomm(machine))
-        self.host = self.shared.comm
+        self.host = MPI.Intracomm(comm.Split_type(MPI.COMM_TYPE_SHARED, key=comm.rank))
+        self.shared = SharedMemory(self.host)
         leads = self.host.rank == 0
         # The first rank of each host; null on the others.
         self.leaders = MPI.Intracomm(comm.Split(0 if leads else MPI.UNDEFINED, key=comm.rank))
@@ -52,7 +51,6 @@ class MpiWorld(World):
         self.comms, self.comm, self.monitor = comms, comms.everyone, comms.monitor
         self.rank, self.size = self.comm.rank, self.comm.size
         self.host_rank, self.host_size = comms.host.rank, comms.host.size
-        self.ranks_on_machine = comms.shared.ranks_on_machine
         self._limit = message_limit()
 
     def reduce(self, values: Array, how: Reduction) -> Array:
@@ -124,7 +122,7 @@ def joined(comm: Comm) -> Iterator[World]:
         return
 
     world.monitor.begun += 1  # or a rank could take the end of an inner block for that of its own
-    earlier_windows = len(world.comms.shared.windows)
+    earlier_blocks = len(world.comms.shared.blocks)
     failure: Exception | None = None
     try:
         with muted(world.rank != 0):
@@ -132,13 +130,13 @@ def joined(comm: Comm) -> Iterator[World]:
     except (InputError, MemoryError, NodeError) as error:
         failure = error
     except BaseException as error:  # the other ranks may be where no roll call reaches them
-        abort(f"distsrc: rank {world.rank} failed\n{describe_failure(error)}", status=1)
+        world.monitor.abort(f"rank {world.rank} failed\n{describe_failure(error)}", status=1)
 
     complaint = None if failure is None else complaint_of(failure)
     if world.monitor.leave(complaint):
         first = next(heard for heard in world.gather(complaint) if heard is not None)
         failure = failure or InputError(first)
-    world.comms.shared.free(keep=earlier_windows)
+    world.comms.shared.free(keep=earlier_blocks)
     if failure:
         raise failure
 

@@ -34,8 +34,7 @@ class World:
     rank = 0
     size = 1
     host_rank = 0
-    host_size = 1  # ranks that share memory
-    ranks_on_machine = 1  # the same, unless the MPI library has no shared windows
+    host_size = 1
 
     def __init__(self, costs: Costs | None = None) -> None:
         self.costs = costs or Costs()  # of the collectives below, here and in nested calls

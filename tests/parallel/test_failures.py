@@ -91,6 +91,19 @@ def test_a_failure_on_one_rank_ends_the_job(python, failure, waiting, status):
     assert done.stderr.count("lonely") == 1
 
 
+@pytest.mark.parametrize("failing", range(3))
+def test_the_status_is_right_though_other_ranks_must_be_killed(python, failing):
+    script = f"""
+        with collective(comm) as world:
+            world.gather(None)
+            if world.rank == {failing}:
+                raise KeyError("lonely")
+            time.sleep(600)
+    """
+    done = python("-c", PRELUDE + textwrap.dedent(script), ranks=3)
+    assert (done.returncode, "KeyError: 'lonely'" in done.stderr) == (1, True)
+
+
 def test_a_long_report_arrives_whole(python):
     script = """
         with collective(comm) as world:

@@ -1,3 +1,5 @@
+import pytest
+
 from distsrc.parallel.tasks import stream
 from distsrc.parallel.world import World
 
@@ -29,6 +31,11 @@ with collective(comm) as world:
             return str(error)
         return world.gather(kept)[0]
 
+    table = world.shared_array(3, int)
+    table[world.rank] = world.rank
+    world.complete(table)
+    answer["shared"] = table.tolist()
+
     answer["none"], answer["one"] = kept_of(abs, 0), kept_of(abs, 1)
     answer["many"] = kept_of(lambda number: number * number, 500)
     answer["large"] = kept_of(lambda number: "x" * 300_000 * number, 6, len)
@@ -52,6 +59,16 @@ with collective(comm) as world:
         return number
     answer["early"] = kept_of(late, 5, lambda value: Path("kept").touch() or value)
 """
+NO_WINDOWS = """
+from mpi4py import MPI
+from distsrc.parallel.shared import SharedMemory
+
+def no_window(*_):
+    raise MPI.Exception(MPI.ERR_INTERN)
+
+if MPI.get_vendor()[0] != "Open MPI":  # which can really be made to lack them
+    SharedMemory._open_window = no_window
+"""
 
 
 def test_one_rank_keeps_each_result_before_the_next_task():
@@ -60,8 +77,11 @@ def test_one_rank_keeps_each_result_before_the_next_task():
     assert events == ["a", "A", "b", "B"]
 
 
-def test_ranks_share_tasks_and_keep_results_in_order(on_ranks):
-    assert on_ranks(3, SCRIPT) == {
+@pytest.mark.parametrize("windows", [True, False], ids=["shared windows", "none"])
+def test_ranks_share_tasks_and_keep_results_in_order(on_ranks, windows):
+    script, env = (SCRIPT, {}) if windows else (NO_WINDOWS + SCRIPT, {"OMPI_MCA_osc": "rdma"})
+    assert on_ranks(3, script, env) == {
+        "shared": [0, 1, 2],
         "none": [],
         "one": [0],
         "many": [number * number for number in range(500)],

@@ -1,40 +1,26 @@
-import pytest
-
-
-@pytest.mark.parametrize("windows", [True, False], ids=["shared windows", "none"])
-def test_collectives_in_small_pieces(on_ranks, windows):
-    script = f"""
-        import distsrc.parallel.shared as shared
-        from mpi4py.MPI import get_vendor
-        if not {windows} and get_vendor()[0] != "Open MPI":  # which can really be made to lack them
-            shared._has_shared_windows = lambda host: False
+def test_collectives_in_small_pieces(on_ranks):
+    script = """
         import numpy as np
         from distsrc.parallel.collective import collective
-        from distsrc.parallel.tasks import stream
 
         with collective(comm) as world:
             table = world.shared_array((7, 5), np.int16)
             table[world.share(7)] = world.rank
             world.complete(table)
-            kept = []
-            stream(world, abs, range(-5, 0), kept.append)
             answer = [
                 table[:, 4].tolist(),
                 world.concatenate(np.full((3 * world.rank, 2), world.rank))[:, 1].tolist(),
                 world.reduce(np.arange(9) * world.rank, "sum").tolist(),
                 world.map(str, range(4)),
                 list(world.any([0, world.rank == 2])),
-                world.gather(kept)[0],
             ]
     """
-    env = {"DISTSRC_MESSAGE_LIMIT": "20"} | ({} if windows else {"OMPI_MCA_osc": "rdma"})
-    assert on_ranks(3, script, env=env) == [
+    assert on_ranks(3, script, env={"DISTSRC_MESSAGE_LIMIT": "20"}) == [
         [0, 0, 1, 1, 2, 2, 2],
         [1] * 3 + [2] * 6,
         list(range(0, 27, 3)),
         ["0", "1", "2", "3"],
         [0, 1],
-        [5, 4, 3, 2, 1],
     ]
 
 
