@@ -21,6 +21,7 @@ class Exchange:
         world = cast(MpiWorld, world)
         self._comm, self._monitor = world.comm, world.monitor
         self._ranks = peers  # elsewhere a peer is known by its place in this list
+        self._peers, self._status = list(range(len(peers))), MPI.Status()
         self._piece_bytes = min(piece_bytes, message_limit())
         self._outgoing: list[Array] = []
         self._incoming: list[Array] = []
@@ -38,8 +39,8 @@ class Exchange:
 
         Every rank swaps its n-th pieces with all its peers at once, so none can wait in a circle.
         """
-        sending = receiving = list(range(len(self._ranks)))
-        status, monitor = MPI.Status(), self._monitor
+        sending = receiving = self._peers
+        status, monitor = self._status, self._monitor
         monitor.begun += 1
         monitor.exchanging = True
         while sending or receiving:
@@ -67,5 +68,7 @@ class Exchange:
             monitor.wait(*requests)
             costs.wait += heard - packed
             costs.exchange += perf_counter() - heard + packed - started
-            yield from (arrival for arrival in arrivals if len(arrival[1]))
+            for peer, piece in arrivals:
+                if len(piece):
+                    yield peer, piece
         monitor.exchanging = False

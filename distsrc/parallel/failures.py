@@ -37,6 +37,14 @@ class Monitor:
         self._answers = np.empty(5, np.int64)
         self._roll_call: MPI.Request | None = None
 
+    def finish(self, operation: MPI.Request) -> float:
+        """Count an operation that every rank makes, and wait for it as `wait` does."""
+        self.begun += 1
+        started = perf_counter()
+        while not operation.Test():
+            self.pause(started)
+        return perf_counter() - started
+
     def wait(self, *requests: MPI.Request) -> float:
         """Wait, giving way to other processes, and return how long that took.
 

@@ -56,17 +56,21 @@ class MpiWorld(World):
     def reduce(self, values: Array, how: Reduction) -> Array:
         combined, operation = np.array(values, order="C"), _OPERATIONS[how]
         for piece in self._pieces(combined.reshape(-1)):
-            self.costs.wait += self._finish(self.comm.Iallreduce(MPI.IN_PLACE, piece, operation))
+            self.costs.wait += self.monitor.finish(
+                self.comm.Iallreduce(MPI.IN_PLACE, piece, operation)
+            )
         return combined
 
     def any(self, flags: Sequence[int]) -> Sequence[int]:
         combined = bytearray(flags)
-        self.costs.wait += self._finish(self.comm.Iallreduce(MPI.IN_PLACE, combined, MPI.BOR))
+        self.costs.wait += self.monitor.finish(
+            self.comm.Iallreduce(MPI.IN_PLACE, combined, MPI.BOR)
+        )
         return combined
 
     def concatenate(self, values: Array) -> Array:
         lengths = np.full(self.size, len(values), np.int64)
-        self.costs.wait += self._finish(self.comm.Iallgather(MPI.IN_PLACE, lengths))
+        self.costs.wait += self.monitor.finish(self.comm.Iallgather(MPI.IN_PLACE, lengths))
         starts = offsets_of(lengths)
         whole = np.empty((starts[-1], *values.shape[1:]), values.dtype)
         whole[starts[self.rank] : starts[self.rank + 1]] = values
@@ -74,7 +78,7 @@ class MpiWorld(World):
         for piece in self._pieces(_bytes_of(whole)):
             within = bounds.clip(0, len(piece))
             layout = [piece, (np.diff(within), within[:-1]), MPI.BYTE]
-            self.costs.exchange += self._finish(self.comm.Iallgatherv(MPI.IN_PLACE, layout))
+            self.costs.exchange += self.monitor.finish(self.comm.Iallgatherv(MPI.IN_PLACE, layout))
             bounds -= len(piece)
         self.costs.bytes += values.nbytes * (self.size - 1)
         return whole
@@ -96,12 +100,8 @@ class MpiWorld(World):
 
     def host_barrier(self) -> None:
         self.comms.shared.sync()
-        self.costs.wait += self._finish(self.comms.host.Ibarrier())
+        self.costs.wait += self.monitor.finish(self.comms.host.Ibarrier())
         self.comms.shared.sync()
-
-    def _finish(self, operation: MPI.Request) -> float:
-        self.monitor.begun += 1
-        return self.monitor.wait(operation)
 
     def _pieces(self, flat: Array) -> Iterator[Array]:
         step = max(1, self._limit // flat.itemsize)
