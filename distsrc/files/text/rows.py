@@ -1,4 +1,4 @@
-"""A file's text as rows of cells, which every line-based format is read from."""
+"""A file's text as rows of cells, which every line-based graph format is read from."""
 
 from __future__ import annotations
 
@@ -11,11 +11,10 @@ from numpy.typing import DTypeLike
 from distsrc.errors import InputError
 from distsrc.files.input_file import HEAD, InputFile, shown
 from distsrc.files.text import scanning
-from distsrc.files.text.scanning import LENGTH_BITS, MAX_LENGTH, NO_COMMENTS
+from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS, MAX_LENGTH, NO_COMMENTS
 from distsrc.native.arrays import Array, Bools, Ints, frozen
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
-WHOLE_LINES = "\0"  # as a separator: one that no text holds
 SEPARATORS = "\t;,|"  # the less likely that one is to lie within a cell, the earlier
 SAMPLE_ROWS = 200
 MAX_COLUMNS = 100  # that a guess looks at
@@ -159,7 +158,7 @@ def split_rows(
     return Rows(file, separator, text, cells, starts[:count], widths, lines[:count])
 
 
-def samples_of(file: InputFile, start: int = 0, comments: int = NO_COMMENTS) -> list[Rows]:
+def samples_of(file: InputFile, start: int = 0) -> list[Rows]:
     """The first rows under each separator that could be the file's, with `BLANKS` last."""
     declared = re.match(rb'"?sep=([\t;,|])"?(?=\s)', file.text)  # Excel's own way to say it
     if declared or file.is_workbook:
@@ -169,7 +168,7 @@ def samples_of(file: InputFile, start: int = 0, comments: int = NO_COMMENTS) -> 
         head = file.text[start : start + HEAD]
         separators = "".join(mark for mark in SEPARATORS if mark.encode() in head) + BLANKS
     return [
-        split_rows(file, separator, start=start, comments=comments, sample=True)
+        split_rows(file, separator, start=start, comments=ALL_COMMENTS, sample=True)
         for separator in separators
     ]
 

@@ -119,6 +119,11 @@ def test_other_tables_are_refused(read, text, complaint):
         read(text)
 
 
+def test_a_code_for_never_spares_the_node_of_that_number(read):
+    assert read("9998 9999 / 9999 10000", missing=9999) == "9998-9999 9999-10000"
+    assert read("9999 1 / 1 2", missing=9999) == "1-2"
+
+
 def test_an_index_case_needs_no_weight(save, edges_of):
     graph = read_graph(save("from,to,days\n,a,\nNA,b,NA\na,b,3\n"), weight="days", missing="NA")
     assert edges_of(graph) == {("a", "b"): 3}

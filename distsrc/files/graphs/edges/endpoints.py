@@ -75,6 +75,9 @@ def read_labels(
     given = [] if missing is None else [code.strip() for code in missing.split(",")]
     trusted = NO_CODE in given or _is_literal(rows, cells)
     codes = _present(labels, [code for code in given if code != NO_CODE])
+    for code in [code for code in codes if _is_in_sequence(code, labels, nodes)]:
+        rows.file.remark(f"--missing was not applied to {code}, a node like those before it")
+        codes.remove(code)
     if not trusted:
         codes += [code for code in spellings.codes_among(labels) if _is_blank(code, labels, nodes)]
     if codes := sorted(set(codes)):
@@ -112,7 +115,20 @@ def _present(labels: Labels, codes: Sequence[str]) -> list[str]:
     wanted = [*codes, *(word for word in spellings.WORDS if word.casefold() in folded)]
     wanted += [f"{code}.0" for code in codes]  # as a column with gaps is saved
     found = labels.find(wanted)
-    return list(map(str, labels.take(found[found != MISSING])))
+    return list(map(str, labels.take(np.unique(found[found != MISSING]))))
+
+
+def _is_in_sequence(code: str, labels: Labels, nodes: Ints) -> bool:
+    """Whether a code such as 9999 is a node by its place, and so meant for the observations."""
+    if not code.isdecimal() or not int(code):
+        return False
+    before, after = labels.find([int(code) - 1, int(code) + 1]) != MISSING
+    return bool(before and (after or len(set(_sides(code, labels, nodes))) == 2))
+
+
+def _sides(code: str, labels: Labels, nodes: Ints) -> list[int]:
+    """The column, 0 or 1, of each cell that holds a code."""
+    return (np.flatnonzero(nodes == labels.find([code])[0]) % 2).tolist()
 
 
 def _respelled(nodes: Ints, texts: Sequence[str | None]) -> tuple[Labels, Ints]:
@@ -127,8 +143,7 @@ def _respelled(nodes: Ints, texts: Sequence[str | None]) -> tuple[Labels, Ints]:
 
 def _fellows(code: str, labels: Labels, nodes: Ints) -> list[str]:
     """Some labels of the column that a code is in, or failing that of the other."""
-    side = int((nodes == labels.find([code])[0]).argmax()) % 2
-    for column in nodes[side::2], nodes:
+    for column in nodes[_sides(code, labels, nodes)[0] :: 2], nodes:
         some = np.unique(column[:: 1 + len(column) // FELLOWS])
         texts = map(str, labels.take(some[some != MISSING]))
         if fellows := [text for text in texts if text not in spellings.CODES]:
@@ -144,8 +159,8 @@ def _is_blank(code: str, labels: Labels, nodes: Ints) -> bool:
 
 def _could_be_blank(code: str, labels: Labels, nodes: Ints) -> bool:
     if code.isdecimal():  # such as 9999, which would stand on one side only
-        sides = np.flatnonzero(nodes == labels.find([code])[0]) % 2
-        return len(sides) > 1 and sides.min() == sides.max()
+        sides = _sides(code, labels, nodes)
+        return len(sides) > len(set(sides)) == 1
     fellows = _fellows(code, labels, nodes)
     alike = sum(spellings.shape(fellow) == spellings.shape(code) for fellow in fellows)
     return alike < 0.8 * len(fellows)  # Namibia, among the codes of countries, is a label

@@ -29,7 +29,7 @@ from distsrc.files.text.rows import (
     plain_heading,
     samples_of,
 )
-from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS
+from distsrc.files.text.scanning import LENGTH_BITS
 from distsrc.files.text.spellings import CODES, has_digit, stem
 
 _NUMBER = r"[-+]?[\d.]++(?:e[-+]?\d++)?"
@@ -67,7 +67,7 @@ class Layout:
 def find_layout(file: InputFile, request: Request) -> Layout:
     columns, valued = request.columns, list(request.values.values())
     start = _LEADING_COMMENTS.match(file.text).end()  # type: ignore[union-attr]
-    samples = samples_of(file, start, ALL_COMMENTS)
+    samples = samples_of(file, start)
     wanted = [name for name in columns if not name.isdecimal()]
     likeliest, doubtful = likeliest_sample(samples, start), False
     for sample in (*samples[:-1], likeliest):  # blanks alone would find "from" and "to" in prose

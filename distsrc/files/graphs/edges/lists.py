@@ -13,10 +13,11 @@ from distsrc.graph.labels import MISSING
 def read(file: InputFile, request: Request) -> Graph:
     if request.values:
         raise file.error(f"an adjacency list has no {next(iter(request.values))}s")
-    sample = likeliest_sample(samples_of(file, comments=ALL_COMMENTS), least=0.01)
-    rows = split_rows(file, sample.separator, comments=ALL_COMMENTS)
-    if not len(rows):
+    sample = likeliest_sample(samples_of(file), least=0.01)
+    if not len(sample):
         raise file.error("there are no nodes in the file")
+    rows = split_rows(file, sample.separator, comments=ALL_COMMENTS)
+    rows = rows[rows.lines >= sample.lines[0]]  # below any `sep=` line
     if any(text.startswith("{") for text in sample.texts(1) + sample.texts(2)):
         raise file.error("an adjacency list has only labels, but this file has attributes too")
     cells, row_of, column_of = rows.flattened()
