@@ -22,7 +22,7 @@ from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
 from distsrc.native.arrays import Bools, Floats, Ints
 from distsrc.observations.records import Arrivals
-from distsrc.observations.states import HEALTHY, SUSCEPTIBLE, UNKNOWN_WORDS
+from distsrc.observations.states import SUSCEPTIBLE, UNKNOWN_WORDS
 
 _UNKNOWN = {spell(word) for word in UNKNOWN_WORDS for spell in (str, str.capitalize, str.upper)}
 
@@ -153,7 +153,7 @@ def _reports(
     if (states := read_states(table, case_states, onsets)) is not None:
         is_case = np.isin(states, CASES)
         # Who is healthy now may have recovered, unless a sensor's empty time says otherwise.
-        unreached = (states == SUSCEPTIBLE) | ((states == HEALTHY) & timeless & (not of_people))
+        unreached = (states == SUSCEPTIBLE) | (~is_case & timeless & (not of_people))
     else:
         is_case = ~timeless | unknown | of_people | (counts is not None)
         unreached = ~is_case

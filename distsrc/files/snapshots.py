@@ -100,14 +100,14 @@ def _states(table: Table, case_states: str | Collection[str] | None) -> Ints:
         return states
     if timed is not None:
         return np.where(ill, INFECTED, HEALTHY)
-    if not all_are_cases and not table.words(table.places["node"]) & PERSON:
-        for at in (onsets or [at for at in times if at == table.headed("time")])[:1]:
-            table.refuse(
-                ~table.filled(at),
-                f"the row {{row}} has nothing in {table.title(at)}; give --state-column none if "
-                f"every row is a case, or --time-column {table.title(at)} if only those with a "
-                "time are",
-            )
+    gaps = all(not table.filled(at).all() for at in onsets or times)
+    if times and gaps and not all_are_cases and not table.words(table.places["node"]) & PERSON:
+        title = table.title(at := (onsets or times)[0])
+        table.refuse(
+            ~table.filled(at),
+            f"the row {{row}} has nothing in {title}; give --state-column none if every row is a "
+            f"case, or --time-column {title} if only those with a time are",
+        )
     unused = [table.header[at] for at in table.spare() if table.header[at] and at not in times]
     if unused and not all_are_cases:
         table.file.remark(

@@ -67,6 +67,7 @@ def test_one_line_list_gives_both_a_snapshot_and_arrivals(save, seed):
     [
         ('"","x" / "1",5 / "2",9', [5, 9]),
         ('"x" / "1" 5 / "2" 9', [5, 9]),
+        ("x / 5 / 1e+01", [5, 10]),
         (",0 / 0,5 / 1,9", [5, 9]),
         ("Unnamed: 0,case_id,age / 0,5,30 / 1,9,31", [5, 9]),
         (",status / 5,I / 9,I / 3,S", [5, 9]),
@@ -116,6 +117,8 @@ def test_only_the_never_infected_are_susceptible(table):
         ("id,status / 5,alive / 6,dead", "state_column", "none", [5, 6]),
         ("id,ill / 5,1 / 6,2", "case_states", "1", [5]),
         ("node / 5 / #REF!", "skip_unknown", True, [5]),
+        ("id,pcr_day_7 / 5,positive / 6,negative", "state_column", 2, [5]),
+        ("id,date_positive / 5,2021-03-01 / 6,", "time_column", 2, [5]),
         ("id,result / 5,P / 6,N", "case_states", "P", [5]),
         ("id,status / 5,confirmed / 6,suspected / 7,probable", "case_states", "confirmed", [5]),
         ("id,onset / 5,2021-03-01 / 6,", "time_column", "onset", [5]),
@@ -230,6 +233,11 @@ def test_unclear_arrivals_name_the_option_that_settles_them(table, text, option,
 def test_a_bad_count_is_not_passed_over(table):
     with pytest.raises(InputError, match="line 2: the count 'few' is not a number"):
         read_arrivals(table("node,day,cases / 4,1,few / 4,3,1"), PATH)
+
+
+def test_a_slip_in_the_first_line_is_no_header(table):
+    with pytest.raises(InputError, match=r"line 1: .*did you mean 'River'"):
+        read_snapshot(table("Rivr / 10"), nx.path_graph(["10", "11", "River"]))
 
 
 def test_any_column_can_be_named(table):

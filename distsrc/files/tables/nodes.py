@@ -36,7 +36,7 @@ def find_nodes(graph: Graph, cells: list[str]) -> Ints:
     nodes = graph.find(cells)
     absent = np.flatnonzero(nodes == MISSING).tolist()
     texts = {cells[row] for row in absent}
-    for respell in RESPELLINGS:
+    for respell in (*RESPELLINGS, _without_exponent):
         changed = {text: new for text in texts if (new := respell(text.strip())) != text}
         node_of = dict(zip(changed, graph.find(list(changed.values())).tolist(), strict=True))
         if node_of := {text: node for text, node in node_of.items() if node != MISSING}:
@@ -109,6 +109,11 @@ def absent_nodes(table: Table, graph: Graph, at: int, absent: Bools) -> InputErr
     )
 
 
+def _without_exponent(text: str) -> str:
+    """R writes 100000 as 1e+05."""
+    return str(int(float(text))) if re.fullmatch(r"\d[eE]\+(0\d|1[0-4])", text) else text
+
+
 def _candidates(table: Table) -> list[int]:
     return [
         at
@@ -116,7 +121,9 @@ def _candidates(table: Table) -> list[int]:
         if plain_heading(table.header[at]) not in _OTHER_USES
         and not table.words(at) & (ATTRIBUTE | COUNT | TIME)
         and (table.header[:2] == ["", "0"] or not period_of(table.header[at]))
-        and not (set(cells := table.cells(at, SAMPLE)) <= {"0", "1"} and len(cells) > 2)
+        and not (
+            table.words(at) - {"is"} == {"case"} and set(table.cells(at, SAMPLE)) == {"0", "1"}
+        )
     ]
 
 

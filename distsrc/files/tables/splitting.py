@@ -16,7 +16,14 @@ from distsrc.files.tables.nodes import count_labels, find_nodes
 from distsrc.files.tables.table import NOT_AVAILABLE, SAMPLE, Column, Row, Table
 from distsrc.files.text.dates import is_date
 from distsrc.files.text.decimals import is_number
-from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, SEPARATORS, TITLE_ROWS, plain_heading
+from distsrc.files.text.rows import (
+    BLANKS,
+    MAX_COLUMNS,
+    SEPARATORS,
+    TITLE_ROWS,
+    WHOLE_LINES,
+    plain_heading,
+)
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Ints
@@ -26,7 +33,6 @@ MAX_LINES = 5_000_000
 MAX_CELLS = 20_000_000
 MAX_WIDTH = 16_384  # as in a spreadsheet
 MAX_CELL_LENGTH = 16 * MIB
-WHOLE_LINES = "\0"  # as a separator: one that no text holds
 
 
 def split_table(file: InputFile, graph: Graph, named: Mapping[str, Column]) -> Table:
@@ -105,7 +111,9 @@ def _guess(
     cells = list({cell for row in top for cell in row})
     labels = set(compress(cells, find_nodes(graph, cells) != MISSING))
     names = {plain_heading(name) for name in named.values() if isinstance(name, str)}
-    headings, start = _find_header(top, labels, {name for name in names if name.strip(digits)})
+    names = {name for name in names if name.strip(digits)}
+    numbered = graph.node_count > 0 and is_number(str(graph.labels[graph.node_count - 1]))
+    headings, start = _find_header(top, labels, names, numbered)
     header = [cell.strip() for cell in rows[start - 1]] if start else []
     if separator == BLANKS and header:
         header = header[header[0] in ("#", "%") :]
@@ -117,11 +125,14 @@ def _guess(
     return (regular and found > 0, found, headings), table, filled[start - 1] + 1 if start else 0
 
 
-def _find_header(top: list[list[str]], labels: set[str], names: set[str]) -> tuple[int, int]:
+def _find_header(
+    top: list[list[str]], labels: set[str], names: set[str], numbered: bool
+) -> tuple[int, int]:
     """How many headings the likeliest header has, and the place of the row below it.
 
     A heading is familiar, or else unlike the cell below it. Just one may as well be a node's
-    label, and so counts only above all the rows that start with one.
+    label, and so counts only above all the rows that start with one. A word above a label may be a
+    slip, unless the graph is `numbered`.
     """
     best, start, among_nodes = (False, 0, 0), 0, False
     for at, (cells, below) in enumerate(pairwise([*top, []][: TITLE_ROWS + 1])):
@@ -131,6 +142,7 @@ def _find_header(top: list[list[str]], labels: set[str], names: set[str]) -> tup
         if cells[0].startswith(("#", "%")):
             count *= count >= min(2, len(cells) - 1) and count >= len(cells) / 2
         elif not among_nodes:
+            below = below if numbered else ["" if cell in labels else cell for cell in below]
             pairs = zip_longest(cells, below[: len(cells)], fillvalue="")
             count = sum(_heads(cell, under, cell in known) for cell, under in pairs)
             count += at == 0 and cells[0] == "" and below[:1] in (["0"], ["1"])

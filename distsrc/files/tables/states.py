@@ -83,13 +83,15 @@ def _state_column(table: Table, onsets: Bools | None) -> int | None:
     for at in table.spare():
         words, states = table.words(at), _states_in(table, at)
         familiar = bool(words & STATE) and is_familiar(table.header[at])
-        if words & (ATTRIBUTE | TIME | COUNT) or table.holds_row_names(at):
+        answers = states is not None and _word(table.sample(at)[0]) in ANSWER_WORDS
+        other_use = words & (ATTRIBUTE | TIME | COUNT) or table.holds_row_names(at)
+        if other_use and (answers or states is None):
             continue
         if states is None:
             few = 0 < len(set(table.sample(at))) <= 6
             if at == headed or (familiar and few and not words & (IDENTITY - PERSON | {"lab"})):
                 by_heading.append(at)
-        elif not words & INFECTION and _word(table.sample(at)[0]) in ANSWER_WORDS:
+        elif answers and not words & INFECTION:
             # Yes and no may be about a symptom: then those who say no have onsets too.
             if at == headed or familiar:
                 by_heading.append(at)
