@@ -21,7 +21,6 @@ from distsrc.files.text.rows import (
     MAX_COLUMNS,
     SEPARATORS,
     TITLE_ROWS,
-    WHOLE_LINES,
     plain_heading,
 )
 from distsrc.graph.graph import Graph
@@ -33,6 +32,7 @@ MAX_LINES = 5_000_000
 MAX_CELLS = 20_000_000
 MAX_WIDTH = 16_384  # as in a spreadsheet
 MAX_CELL_LENGTH = 16 * MIB
+WHOLE_LINES = "\0"  # as a separator: one that no text holds
 
 
 def split_table(file: InputFile, graph: Graph, named: Mapping[str, Column]) -> Table:
