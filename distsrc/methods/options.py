@@ -78,7 +78,7 @@ PROTOCOL, CONFIDENCE, SHORTLIST, SWEEPS, DRAWS, NOISE, HORIZON, SEED = section(
         "The variance of a reporting error, in multiples of an average edge's variance.",
         sweep=True,
     ),
-    Option("horizon", WHOLE, "The greatest age that the exact methods try.", 10, sweep=True),
+    Option("horizon", WHOLE, "The greatest age that the exact methods try. [any]", sweep=True),
     Option("seed", WHOLE, "For every random choice.", 0),
 )
 SETTINGS = Option("settings", MAPPING, "What every node finds in its `settings`.")

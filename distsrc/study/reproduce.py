@@ -146,7 +146,9 @@ def _small_trees(world: World, trials: int, seed: int) -> Finding:
         tree, outbreak = trees[degree], None
         while outbreak is None or len(outbreak.infected) < 2:
             outbreak = simulate_sir(tree, **(drawn := _draw_spread(rng, longest=5)))
-        exact = partial(maximum_likelihood, infect=drawn["infect"], recover=drawn["recover"])
+        exact = partial(
+            maximum_likelihood, infect=drawn["infect"], recover=drawn["recover"], horizon=10
+        )
         methods: Any = reverse_infection, closeness_center, exact
         results = (method(tree, outbreak.infected, top=1) for method in methods)
         return [score_ranking(result.standings, int(outbreak.nodes[0])).hit for result in results]

@@ -3,7 +3,7 @@
 Five families of 1,500 nodes, at two pairs of rates, seen once 60 are infected. Each run adds a line
 to a log, so a long check can be stopped and taken up again:
 
-    python scripts/checks/snapshot_likelihoods.py LOG [--seconds 60]
+    python scripts/checks/snapshot_likelihoods.py LOG [--seconds 60] [--all-states]
 """
 
 import argparse
@@ -28,12 +28,12 @@ def graph_of(family, nodes, seed):
     return distsrc.generate(family, nodes=nodes, connected=True, seed=seed)
 
 
-def credit(result, source):
+def hit(result, source):
     """A tie earns its share, so that label order flatters no method."""
     return float(np.mean(result.standings.nodes[: result.tied] == source))
 
 
-def run(number, size):
+def run(number, size, all_states):
     family, (infect, recover) = CELLS[number % len(CELLS)]
     graph = graph_of(family, 25 * size, FIRST_SEED + number // (len(CELLS) * RUNS_A_GRAPH))
     rates = {"infect": infect, "recover": recover}
@@ -41,24 +41,28 @@ def run(number, size):
         graph, **rates, until=size, redraw=True, seed=FIRST_SEED + number
     )
     infected, source = outbreak.infected, outbreak.source
-    result = distsrc.dmp(graph, infected, **rates, confidence=0.9)
-    published = distsrc.dmp(graph, infected, **rates, sweeps=0)
+    told = {}
+    if all_states:
+        susceptible = np.setdiff1d(np.arange(graph.node_count), outbreak.nodes)
+        told = {"recovered": outbreak.recovered, "susceptible": graph.labels.take(susceptible)}
+    result = distsrc.dmp(graph, infected, **rates, **told, confidence=0.9)
+    published = distsrc.dmp(graph, infected, **rates, **told, sweeps=0)
     return {
-        "reverse infection": credit(distsrc.reverse_infection(graph, infected), source),
-        "sweeps=0": credit(published, source),
-        "dmp": credit(result, source),
+        "reverse infection": hit(distsrc.reverse_infection(graph, infected), source),
+        "sweeps=0": hit(published, source),
+        "dmp": hit(result, source),
         "claimed": float(np.exp(result.ranking[0][1])),
         "coverage": source in result.candidates,
         "set size": len(result.candidates),
     }
 
 
-def main(log, runs, size, seconds):
+def main(log, runs, size, seconds, all_states):
     deadline = monotonic() + seconds
     rows = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
     with log.open("a") as file:
         while len(rows) < runs and monotonic() < deadline:
-            rows.append(run(len(rows), size))
+            rows.append(run(len(rows), size, all_states))
             print(json.dumps(rows[-1]), file=file, flush=True)
 
     table = np.array([list(row.values()) for row in rows], float)
@@ -82,4 +86,5 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--size", type=int, default=60, help="infected, of 25 times as many nodes")
     parser.add_argument("--seconds", type=float, default=np.inf, help="pause after this long")
+    parser.add_argument("--all-states", action="store_true", help="tell dmp every node's state")
     sys.exit(main(**vars(parser.parse_args())))

@@ -6,52 +6,73 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from distsrc.graph.graph import Graph
+from distsrc.methods.posterior.histories import EXTREME_RATE
 from distsrc.methods.posterior.neighborhood import Neighborhood
-from distsrc.native.arrays import Ints
-from distsrc.observations.states import INFECTED, RECOVERED
+from distsrc.native.arrays import Floats, Ints
+from distsrc.observations import NOBODY, Observations
+from distsrc.observations.states import HEALTHY
 from distsrc.spread.model import Outbreak
 from distsrc.spread.sir import SIR
 
-SIZE_RATIO = 1.4  # how far the number of infected may be from the observed
+SIZE_RATIO = 1.4  # how far an outbreak's size may be from the observed
 ATTEMPTS = 200
 
 
 def similar_outbreak(
-    graph: Graph, region: Neighborhood, model: SIR, age: int, rng: Generator
-) -> tuple[int, Ints, Ints]:
-    """A source drawn evenly from the scene, and the infected and known recovered that it leaves.
+    seen: Observations, region: Neighborhood, model: SIR, age: int, rng: Generator
+) -> tuple[int, Observations]:
+    """A source drawn evenly from the neighbourhood, and a snapshot that tells as much as `seen`.
 
     The snapshot is taken in a slot with about as many infected as were observed, or as near to
-    that as any attempt came. `age` is an estimate of the observed outbreak's.
+    that as any attempt came. If all had recovered, it is the number of cases that is matched.
+    `age` is an estimate of the observed outbreak's.
     """
-    size = np.count_nonzero(region.states == INFECTED)
-    steps, until = model.steps, None
-    if steps is None:
-        steps, until = 3 * age + math.ceil(3 / model.infect), int(SIZE_RATIO * size) + 1
-    stopped = replace(model, steps=steps, until=until)
+    size, over = len(seen.infected) or len(seen.recovered), not len(seen.infected)
+    if model.steps is None:
+        steps = None if over else 3 * age + math.ceil(3 / max(model.infect, EXTREME_RATE))
+        stopped = replace(model, steps=steps, until=int(SIZE_RATIO * size) + 1)
+    else:
+        stopped = model
 
     least_misfit = math.inf
     for _ in range(ATTEMPTS):
-        run = stopped.spread(graph, int(rng.choice(region.nodes)), int(rng.integers(2**63)))
-        counts = _infected_counts(run)
-        slots = np.flatnonzero(counts)  # never empty, since slot 0 has the source
-        slots = slots if model.steps is None else slots[-1:]
-        misfits = np.maximum(counts[slots] / size, size / counts[slots]).clip(SIZE_RATIO)
+        run = stopped.spread(seen.graph, int(rng.choice(region.nodes)), int(rng.integers(2**63)))
+        if over:
+            slots, sizes = run.recovered_at.max(keepdims=True), np.array([len(run.nodes)])
+        else:
+            slots, sizes = _infected_counts(run, dated=model.steps is not None)
+        misfits: Floats = np.maximum(sizes / size, size / sizes).clip(SIZE_RATIO)
         if misfits.min() < least_misfit:
             least_misfit, best = misfits.min(), run
             slot = rng.choice(slots[misfits == least_misfit])
         if least_misfit == SIZE_RATIO:
             break
-
-    infected = best.nodes[(best.infected_at <= slot) & (slot < best.recovered_at)]
-    recovered = rng.permutation(best.nodes[best.recovered_at <= slot])
-    reported = recovered[: np.count_nonzero(region.states == RECOVERED)]
-    return int(best.nodes[0]), np.sort(infected), np.sort(reported)
+    return int(best.nodes[0]), _observe(best, slot, seen, region, rng)
 
 
-def _infected_counts(run: Outbreak) -> Ints:
-    """How many were infected after each slot."""
-    slots = np.arange(run.steps + 1)
+def _infected_counts(run: Outbreak, dated: bool) -> tuple[Ints, Ints]:
+    """The slots that left anyone infected, or only the last if `dated`, and how many each left."""
+    slots = np.arange(min(run.steps + 1, run.recovered_at.max()))[-1 if dated else 0 :]
     began = np.searchsorted(run.infected_at, slots, side="right")
-    return began - np.searchsorted(np.sort(run.recovered_at), slots, side="right")
+    return slots, began - np.searchsorted(np.sort(run.recovered_at), slots, side="right")
+
+
+def _observe(
+    run: Outbreak, slot: int, like: Observations, region: Neighborhood, rng: Generator
+) -> Observations:
+    """A snapshot that reports as many recovered nodes as `like`, and its share of susceptible."""
+    graph, reached = like.graph, run.infected_at <= slot
+    infected = run.nodes[reached & (slot < run.recovered_at)]
+    recovered, susceptible = rng.permutation(run.nodes[run.recovered_at <= slot]), NOBODY
+    if HEALTHY in region.states:
+        recovered = recovered[: len(like.recovered)]
+    if len(like.susceptible):
+        # Tests may have covered the cases' contacts alone, or all but some unseen recoveries.
+        contacts = np.setdiff1d(graph.rows(like.cases)[1], like.cases)
+        near = np.count_nonzero(np.isin(contacts, like.susceptible)) / max(len(contacts), 1)
+        overall = len(like.susceptible) / (graph.node_count - len(like.cases))
+        reported = rng.random(graph.node_count) < max(near, overall)
+        reported[run.nodes[reached]] = False
+        susceptible = np.flatnonzero(reported)
+    infected, recovered = (np.sort(nodes).astype(np.int64) for nodes in (infected, recovered))
+    return Observations(graph, infected, recovered, susceptible)

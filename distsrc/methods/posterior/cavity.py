@@ -1,14 +1,17 @@
 """The SIR cavity equations of Lokhov, Mézard, Ohta and Zdeborová (2014).
 
-For a given source they give each node's chance of being infected or recovered in each slot,
-exactly on a tree. An arc from k to i holds three chances, all reckoned as if i could not infect:
+For a given source they give each node's marginals in each slot, exactly on a tree. An arc from k
+to i holds three probabilities, all reckoned as if i could not infect:
 
     caught    k has been infected
     armed     k is infected, and has not yet passed the infection to i
     passed    k has passed it
 
-The paper keeps 1 - caught and 1 - passed, in which the small chances far from the source are lost
-to rounding.
+Nodes known to be susceptible pass nothing on. So they stay out of the equations, and all the arcs
+from k to them are alike: k holds one `armed` and one `passed` for them all.
+
+The paper keeps 1 - caught and 1 - passed, in which the small probabilities far from the source are
+lost to rounding.
 """
 
 import math
@@ -20,8 +23,9 @@ from distsrc.native.compiled import inline, kernel
 from distsrc.observations.states import INFECTED, RECOVERED
 
 BEST_TIME = -1
-FLOOR = 1e-250  # the chance given to the impossible, which also keeps subnormal numbers away
+FLOOR = 1e-250  # the probability given to the impossible, which also keeps subnormal numbers away
 GAIN = 1e-10  # a score that rises by less has stopped rising
+CHECK_EVERY = 64  # slots
 
 
 @kernel
@@ -30,29 +34,35 @@ def score_source(
     indices: Ints,
     reverse: Ints,
     states: Ints,
+    susceptible_neighbors: Ints,
     hops: Ints,
     infect: float,
     recover: float,
     steps: int,
+    most_slots: int,
 ) -> tuple[float, int]:
     """The log of the product of all nodes' marginals, and the slot that it is for.
 
     `hops` are from the source. The slot is `steps`, or else the best: the search goes on until
-    every marked node can have been reached, and the score has not risen for a while.
+    every case can have been reached, and the score has not risen for a while, or else gives up
+    past `most_slots`. A slot before `steps` means that the outbreak was certainly over by then.
     """
     caught, armed, passed = np.zeros(len(indices)), np.zeros(len(indices)), np.zeros(len(indices))
-    reached, ill = np.zeros(len(states)), np.zeros(len(states))
+    reached, ill, recovered = np.zeros(len(states)), np.zeros(len(states)), np.zeros(len(states))
+    armed_out, passed_out = np.zeros(len(states)), np.zeros(len(states))
     before = np.empty(len(states) + 1)
     reach = 0
     for node, state in enumerate(states):
         reach = max(reach, hops[node] if state else 0)
         if hops[node] == 0:
-            reached[node] = ill[node] = 1
+            reached[node] = ill[node] = armed_out[node] = 1
             for arc in range(indptr[node], indptr[node + 1]):
                 caught[arc] = armed[arc] = 1
 
-    best, best_slot, slot = _log_product(states, reached, ill), 0, 0
+    best, best_slot, slot = _log_product(states, ill, recovered), 0, 0
     while slot < (max(reach, best_slot) * 1.125 + 2 if steps == BEST_TIME else steps):
+        if best_slot > most_slots:
+            break
         slot += 1
         for arc in range(len(indices)):  # `passed` is held by the receiver, at the reverse arc
             passed[arc] += infect * armed[np.uint64(reverse[arc])]
@@ -72,25 +82,35 @@ def score_source(
                 caught[out] += new
                 after = _either(after, passed[out])
             new = _flushed(every - reached[node])
+            recovered[node] += recover * ill[node]
             ill[node] = _flushed((1 - recover) * ill[node] + new)
             reached[node] += new
-        if slot == steps or (steps == BEST_TIME and slot >= reach):
-            score = _log_product(states, reached, ill)
-            if score > best + GAIN or slot == steps:
+            if susceptible_neighbors[node]:
+                passed_out[node] += infect * armed_out[node]
+                armed_out[node] = _flushed((1 - infect) * (1 - recover) * armed_out[node] + new)
+        over = slot % CHECK_EVERY == 0 and steps != BEST_TIME and not ill.any()
+        if over or slot == steps or (steps == BEST_TIME and slot >= reach):
+            score = _log_product(states, ill, recovered)
+            for node, count in enumerate(susceptible_neighbors):
+                if count:
+                    score += count * math.log(max(1 - passed_out[node], FLOOR))
+            if score > best + GAIN or steps != BEST_TIME:
                 best, best_slot = score, slot
+        if over:
+            break
     return best, best_slot
 
 
 @inline
-def _log_product(states: Ints, reached: Floats, ill: Floats) -> float:
+def _log_product(states: Ints, ill: Floats, recovered: Floats) -> float:
     """A logarithm costs as much as a node's whole update, so take one only near underflow."""
     total, product = 0.0, 1.0
     for node, state in enumerate(states):
         if state == INFECTED:
-            chance = ill[node]
+            probability = ill[node]
         else:
-            chance = (reached[node] if state == RECOVERED else 1) - ill[node]
-        product *= max(chance, FLOOR)
+            probability = recovered[node] if state == RECOVERED else 1 - ill[node]
+        product *= max(probability, FLOOR)
         if product < 1e-50:
             total, product = total + math.log(product), 1.0
     return total + math.log(product)
@@ -102,5 +122,5 @@ def _either(one: float, other: float) -> float:
 
 
 @inline
-def _flushed(chance: float) -> float:
-    return chance if chance > FLOOR else 0.0
+def _flushed(probability: float) -> float:
+    return probability if probability > FLOOR else 0.0

@@ -5,12 +5,12 @@ its infection `began` (1 if never), and the `last` in which it could infect (0 i
 Its probability is a product of local factors, so a change to one node costs only its degree:
 
     1 - infect     for each try that failed, outside the slot in which its target was infected
-    1 - escape     for each infection, where `escape` is the chance that all that slot's tries fail
+    1 - escape     for each infection, where all that slot's tries fail with probability `escape`
     1 - recover    for each slot that a node survived, and `recover` for each recovery
 
-The source is the orphan: the node that no neighbour could have infected. To cross from one
-explanation to another, a chain may hold further orphans, at a price. Only histories with a single
-orphan are counted, and among those the price cancels.
+A source is a node that no neighbour could have infected. To cross from one explanation to another,
+a chain may hold several, each of which multiplies its weight by `prior`. Only histories with a
+single source are counted, and among those that factor cancels.
 
 The chains run side by side, a lane each. The loops over lanes vectorise because records have a
 fixed size, hold only 32-bit floats, and are read before any `if`.
@@ -31,7 +31,7 @@ Single: TypeAlias = Any  # a 32-bit float
 
 CHAINS = 64
 COUNT_EVERY = 4  # sweeps
-SINGLE_SHARE = 0.3  # the price is steered so that this share of the chains have one orphan
+SINGLE_SHARE = 0.3  # the prior is steered so that this share of the chains have one source
 ZERO, ONE = np.float32(0), np.float32(1)
 
 HISTORY = np.dtype([(name, np.float32, CHAINS) for name in ("began", "last", "escape")], align=True)
@@ -47,24 +47,24 @@ _MOVE = np.dtype(
 @kernel
 def run_chains(
     indptr: Ints,
-    indices: Ints,
+    inuniformss: Ints,
     states: Ints,
     outside: Ints,
-    attention: Floats,
+    move_rates: Floats,
     histories: Array,
     infect: float,
     recover: float,
     oldest: int,
     dated: bool,
     sweeps: int,
-    dice: Array,
+    uniforms: Array,
     key: int,
 ) -> Ints:
     """How often each node was the source, after a third of the sweeps were spent settling.
 
-    `outside` counts a node's susceptible neighbours that the graph leaves out, and `attention` is
-    its chance of a move in each sweep. No node is brought in earlier than slot `-oldest`, which
-    if `dated` is known to be the source's. `dice` holds uniform numbers, to be read from anywhere.
+    `outside` counts a node's susceptible neighbours that the graph leaves out, and `move_rates`
+    has its probability of a move in each sweep. No node is brought in earlier than slot `-oldest`,
+    which if `dated` is known to be the source's. `uniforms` are random, and read from anywhere.
     """
     move = np.zeros(1, _MOVE)
     seen = 0
@@ -73,14 +73,14 @@ def run_chains(
         for lane in range(CHAINS):
             move[0].unseen[lane] += state == HEALTHY and histories[node].began[lane] <= 0
     visits = np.zeros(len(states), np.int64)
-    escape, price = np.float32(1 - infect), infect / 100
+    escape, prior = np.float32(1 - infect), infect / 100
     per_failure, per_slot = math.log1p(-infect), math.log1p(-recover)
     stride, entry_odds = int(1 / infect) + 1, recover / (1 - recover) * oldest
     for sweep in range(sweeps):
         sweep_key = mix(key, sweep)
         for node in range(len(states)):
             bits = mix(sweep_key, node)
-            if sweep and uniform(bits) >= attention[node]:
+            if sweep and uniform(bits) >= move_rates[node]:
                 continue
             bits, own, new = mix(bits, 0), histories[node], move[0]
             if states[node] == HEALTHY and bits & 7 < 3:
@@ -91,22 +91,22 @@ def run_chains(
             for lane in range(CHAINS):
                 new.failures[lane], new.escape[lane], new.old_escape[lane] = ZERO, ONE, ONE
             for arc in range(indptr[node], indptr[node + 1]):
-                _weigh(own, new, histories[indices[arc]], escape, np.float32(price))
+                _weigh(own, new, histories[inuniformss[arc]], escape, np.float32(prior))
             if not sweep:  # the first only fills in `escape`
                 for lane in range(CHAINS):
                     own.escape[lane] = new.old_escape[lane]
                 continue
             logs = np.float32(per_failure), np.float32(per_slot + outside[node] * per_failure)
-            start = np.uint64(bits >> 48) % np.uint64(len(dice) - CHAINS)
-            if _decide(own, new, logs[0], logs[1], escape, np.float32(price), dice, start):
+            start = np.uint64(bits >> 48) % np.uint64(len(uniforms) - CHAINS)
+            if _decide(own, new, logs[0], logs[1], escape, np.float32(prior), uniforms, start):
                 for arc in range(indptr[node], indptr[node + 1]):
-                    _inform(own, new, histories[indices[arc]], escape)
+                    _inform(own, new, histories[inuniformss[arc]], escape)
             _adopt(own, new)
 
         if sweep % COUNT_EVERY == COUNT_EVERY - 1:
             single = _count(histories, escape, -oldest if dated else 1, 3 * sweep > sweeps, visits)
             steer = math.exp((single / CHAINS - SINGLE_SHARE) * min(100 / sweeps, 2))
-            price = min(max(price * steer, 1e-12), infect / 4)
+            prior = min(max(prior * steer, 1e-12), infect / 4)
     return visits
 
 
@@ -146,7 +146,7 @@ def _toggle(own: Lanes, new: Lanes, bits: int, oldest: int, entry_odds: float, s
 
 
 @inline
-def _weigh(own: Lanes, new: Lanes, other: Lanes, escape: Single, price: Single) -> None:
+def _weigh(own: Lanes, new: Lanes, other: Lanes, escape: Single, prior: Single) -> None:
     """Take account of one edge."""
     for lane in range(CHAINS):
         began, last = other.began[lane], other.last[lane]
@@ -158,8 +158,8 @@ def _weigh(own: Lanes, new: Lanes, other: Lanes, escape: Single, price: Single) 
         )
         new.escape[lane] *= _try(began, last, new.began[lane], escape)
         new.old_escape[lane] *= _try(began, last, own.began[lane], escape)
-        theirs = _caught(_escape_after(own, new, other, lane, escape), escape, price)
-        new.odds[lane] *= theirs / _caught(other.escape[lane], escape, price)
+        theirs = _caught(_escape_after(own, new, other, lane, escape), escape, prior)
+        new.odds[lane] *= theirs / _caught(other.escape[lane], escape, prior)
 
 
 @inline
@@ -169,8 +169,8 @@ def _decide(
     per_failure: Single,
     per_slot: Single,
     escape: Single,
-    price: Single,
-    dice: Array,
+    prior: Single,
+    uniforms: Array,
     start: np.uint64,
 ) -> bool:
     """Put back the chains that refuse the move, and say if any took it."""
@@ -181,9 +181,9 @@ def _decide(
         escaped, old_escaped = new.escape[lane], new.old_escape[lane]
         longer = _larger(ZERO, last - began) - _larger(ZERO, old_last - old_began)
         odds = new.odds[lane] * _exp(new.failures[lane] * per_failure + longer * per_slot)
-        odds *= ONE if began > ZERO else _caught(escaped, escape, price)
-        old_odds = ONE if old_began > ZERO else _caught(old_escaped, escape, price)
-        takes = dice[start + np.uint64(lane)] * old_odds < odds
+        odds *= ONE if began > ZERO else _caught(escaped, escape, prior)
+        old_odds = ONE if old_began > ZERO else _caught(old_escaped, escape, prior)
+        takes = uniforms[start + np.uint64(lane)] * old_odds < odds
         new.began[lane], new.last[lane] = began if takes else old_began, last if takes else old_last
         new.escape[lane] = escaped if takes else old_escaped
         taken |= takes
@@ -208,17 +208,17 @@ def _adopt(own: Lanes, new: Lanes) -> None:
 
 @inline
 def _count(histories: Array, escape: Single, start: int, settled: bool, visits: Ints) -> int:
-    """How many chains have one orphan. It gets a visit, if it began at `start` or that is 1."""
-    orphans, latest = np.zeros(CHAINS, np.int32), np.zeros(CHAINS, np.int32)
+    """How many chains have one source. It gets a visit, if it began at `start` or that is 1."""
+    sources, latest = np.zeros(CHAINS, np.int32), np.zeros(CHAINS, np.int32)
     for node in range(len(histories)):
         own = histories[node]
         for lane in range(CHAINS):
-            orphan = (own.began[lane] <= ZERO) & (_caught(own.escape[lane], escape, ZERO) == ZERO)
-            orphans[lane] += orphan
-            latest[lane] = max(latest[lane], node * orphan)
+            source = (own.began[lane] <= ZERO) & (_caught(own.escape[lane], escape, ZERO) == ZERO)
+            sources[lane] += source
+            latest[lane] = max(latest[lane], node * source)
     single = 0
     for lane in range(CHAINS):
-        if orphans[lane] == 1:
+        if sources[lane] == 1:
             single += 1
             on_time = start == 1 or histories[latest[lane]].began[lane] == start
             visits[latest[lane]] += settled and on_time
@@ -244,9 +244,9 @@ def _escape_after(own: Lanes, new: Lanes, other: Lanes, lane: int, escape: Singl
 
 
 @inline
-def _caught(escaped: Single, escape: Single, price: Single) -> Single:
-    """An infection's factor. `escaped` is near 1 for an orphan, and else at most `escape`."""
-    return price if escaped + escaped > ONE + escape else ONE - escaped
+def _caught(escaped: Single, escape: Single, prior: Single) -> Single:
+    """An infection's factor. `escaped` is near 1 for a source, and else at most `escape`."""
+    return prior if escaped + escaped > ONE + escape else ONE - escaped
 
 
 @inline

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.methods.posterior.cavity import BEST_TIME, score_source
+from distsrc.methods.posterior.cavity import BEST_TIME, GAIN, score_source
 from distsrc.methods.posterior.chains import CHAINS, COUNT_EVERY
-from distsrc.methods.posterior.histories import sample_sources
+from distsrc.methods.posterior.histories import sample_sources, slots_per_hop
 from distsrc.methods.posterior.neighborhood import Neighborhood, central_nodes
 from distsrc.methods.posterior.shells import shell_scores
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import Progress, counted
+from distsrc.observations.states import INFECTED
 from distsrc.parallel.world import World
 from distsrc.result import rank
 from distsrc.spread.sir import SIR
@@ -24,7 +25,8 @@ from distsrc.spread.sir import SIR
 SCREENED = 4  # central nodes given to the shell likelihood, for each place on the shortlist
 SMALL_REGION = 2000  # arcs; one this small is taken whole
 MAX_WORK = 5 * 10**11  # arcs × slots × candidates on one rank: up to half an hour
-TEAMS = 2  # of chains; a team is a task
+MAX_SLOTS = 100_000
+BATCHES = 2  # of chains; a batch is a task
 TEMPERING = 0.3  # the product of marginals counts the same evidence several times over
 CAVITY_WEIGHT = 0.005  # its part in the posterior, which orders the nodes that no chain visits
 SAMPLING_NOISE = 0.15  # in the logarithm of a leading node's visits
@@ -43,7 +45,7 @@ class Estimate(NamedTuple):
     nodes: Ints  # those that were scored
     scores: Floats
     ages: Ints  # the slot at which each one's marginals fit best
-    beliefs: Floats  # a log-chance for every node of the scene, for confidence sets
+    beliefs: Floats  # a log-probability for every node of the neighbourhood, for confidence sets
     settled: bool  # whether the chains ran long enough for the beliefs to be taken at their word
 
 
@@ -52,46 +54,53 @@ def estimate(region: Neighborhood, model: SIR, effort: Effort, seed: int, world:
     central = central_nodes(region)
     core, candidates = _shortlist(region, central, effort.shortlist, world)
     scores, ages = _cavity_scores(core, candidates, model, world)
-    chances, settled = np.zeros(len(core.nodes)), False
+    if model.steps and ages.max() < model.steps and INFECTED in core.states:
+        raise InputError(
+            "at these rates an outbreak is over long before the age that --steps gives, "
+            "so no node could still be infected"
+        )
+    shares, settled = np.zeros(len(core.nodes)), False
     if effort.sweeps:
         guesses = np.exp(_tempered(scores)).cumsum()
         starts = np.searchsorted(guesses, (np.arange(CHAINS) + 0.5) / CHAINS)
         visits = _visits(core, candidates[starts], ages[starts], model, effort, seed, world)
         favourites = np.argsort(-visits, kind="stable")[: effort.shortlist]
-        if len(finds := np.setdiff1d(favourites[visits[favourites] > 0], candidates)):
-            more_scores, more_ages = _cavity_scores(core, finds, model, world)
-            candidates = np.append(candidates, finds)
+        if len(missed := np.setdiff1d(favourites[visits[favourites] > 0], candidates)):
+            more_scores, more_ages = _cavity_scores(core, missed, model, world)
+            candidates = np.append(candidates, missed)
             scores, ages = np.append(scores, more_scores), np.append(ages, more_ages)
         total = visits.sum() + CAVITY_WEIGHT
-        scores, chances = _blend(scores, visits[candidates]) - math.log(total), visits / total
+        scores, shares = _blend(scores, visits[candidates]) - math.log(total), visits / total
         # The source moves through an outbreak by diffusion, so settling takes its radius squared.
         radius = core.reach(candidates[scores.argmax()])
         settled = total > LEAST_SAMPLED and effort.sweeps >= 4 * max(radius, 10) ** 2
-    chances[candidates] = np.exp(scores if effort.sweeps else _tempered(scores))
+        # Nor do chains forget a start among few candidates, or in an outbreak that is over.
+        settled &= effort.shortlist >= min(CHAINS, len(core.nodes)) and INFECTED in core.states
+    shares[candidates] = np.exp(scores if effort.sweeps else _tempered(scores))
 
     beliefs = np.empty(len(central))
     beliefs[central] = DOUBT / np.arange(1.0, len(central) + 1) ** 2
     placed = np.searchsorted(region.nodes, core.nodes)
-    beliefs[placed] = np.maximum(beliefs[placed], chances)
+    beliefs[placed] = np.maximum(beliefs[placed], shares)
     return Estimate(core.nodes[candidates], scores, ages, np.log(beliefs), settled)
 
 
 def _shortlist(
     region: Neighborhood, central: Ints, length: int, world: World
 ) -> tuple[Neighborhood, Ints]:
-    """The part of the scene that the outbreak can well have touched, and the candidates in it."""
+    """The part that the outbreak can well have touched, and the candidates in it."""
     candidates = central[: SCREENED * length]
     if len(candidates) > length:
-        shells = shell_scores(region, candidates, world)
+        shells = shell_scores(region.graph, region.cases, candidates, world)
         candidates = candidates[np.argsort(-shells, kind="stable")[:length]]
     if len(region.graph.indices) <= SMALL_REGION:
         return region, candidates
 
-    # Keep the rim, and each node whose way from the centre to a marked node is not too long.
+    # Keep the cases' neighbours, and each node whose way from the centre to a case is not too long.
     hops = region.hops_from(central[0])
-    rim, way = region.depths <= 1, hops + region.depths
-    longest = way[candidates[~rim[candidates]]].max(initial=hops[region.marked].max() + 1)
-    nodes = np.flatnonzero(rim | (way <= longest))
+    near, way = region.depths <= 1, hops + region.depths
+    longest = way[candidates[~near[candidates]]].max(initial=hops[region.cases].max() + 1)
+    nodes = np.flatnonzero(near | (way <= longest))
     return region.part(nodes), np.searchsorted(nodes, candidates)
 
 
@@ -100,21 +109,35 @@ def _cavity_scores(
 ) -> tuple[Floats, Ints]:
     graph, slots = core.graph, model.steps
     if slots is None:
-        slots = math.ceil(core.reach(sources[0]) / model.infect)
-    if len(graph.indices) * slots * len(sources) > MAX_WORK * world.size:
-        raise InputError(
-            f"dmp would follow {counted(len(sources), 'candidate')} over {graph.edge_count:,} "
-            f"edges for some {slots:,} slots, which takes too long: use a smaller shortlist, "
-            "more ranks, or jordan-center"
-        )
+        slots = math.ceil(core.reach(sources[0]) * slots_per_hop(model))
+        if INFECTED not in core.states:  # the score rises for as long as anyone may be ill
+            slots += math.ceil(min(-math.log(GAIN) / model.recover, MAX_SLOTS))
+    most = min(MAX_SLOTS, MAX_WORK * world.size // (len(graph.indices) * len(sources) + 1))
+
+    def check(slots: int) -> None:
+        if slots > MAX_SLOTS:
+            raise InputError(
+                f"dmp follows an outbreak for at most {MAX_SLOTS:,} slots, and this one would be "
+                "older: check --steps and the rates, or use shell-likelihood"
+            )
+        if slots > most:
+            raise InputError(
+                f"dmp would follow {counted(len(sources), 'candidate')} over {graph.edge_count:,} "
+                f"edges for some {slots:,} slots, which takes too long: use a smaller shortlist, "
+                "more ranks, or jordan-center"
+            )
+
+    check(slots)
     reverse = np.argsort(graph.indices, kind="stable")  # the place of each arc's reverse
-    arrays = graph.indptr, graph.indices, reverse, core.states
+    arrays = graph.indptr, graph.indices, reverse, core.states, core.susceptible_neighbors
     steps, progress = BEST_TIME if model.steps is None else model.steps, Progress()
 
     def score(place: int) -> tuple[float, int]:
         progress("scored %d of %d candidates", place, len(sources))
         hops = core.hops_from(sources[place])
-        return score_source(*arrays, hops, model.infect, model.recover, steps)
+        value, age = score_source(*arrays, hops, model.infect, model.recover, steps, most)
+        check(age)
+        return value, age
 
     scores, ages = zip(*world.map(score, range(len(sources))), strict=True)
     return np.array(scores), np.array(ages)
@@ -131,11 +154,11 @@ def _visits(
 ) -> Floats:
     """For each node, the share of the chains' time in which it was the only source."""
 
-    def team(number: int) -> list[int]:
+    def batch(number: int) -> list[int]:
         return sample_sources(core, starts, ages, model, effort.sweeps, (seed, number)).tolist()
 
-    visits = np.sum(world.map(team, range(TEAMS)), axis=0)
-    return visits * COUNT_EVERY / (TEAMS * CHAINS * effort.sweeps)
+    visits = np.sum(world.map(batch, range(BATCHES)), axis=0)
+    return visits * COUNT_EVERY / (BATCHES * CHAINS * effort.sweeps)
 
 
 def _tempered(scores: Floats) -> Floats:

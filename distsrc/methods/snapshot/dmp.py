@@ -1,5 +1,6 @@
 """Dynamic message passing: the source of an SIR outbreak whose rates are known."""
 
+import math
 from dataclasses import dataclass
 from zlib import crc32
 
@@ -11,6 +12,7 @@ from distsrc.methods.confidence import Calibration
 from distsrc.methods.job import Job
 from distsrc.methods.posterior.calibration import similar_outbreak
 from distsrc.methods.posterior.estimate import TOLERANCE, Effort, Estimate, estimate
+from distsrc.methods.posterior.histories import EXTREME_RATE
 from distsrc.methods.posterior.neighborhood import (
     LikelihoodResult,
     Neighborhood,
@@ -24,14 +26,16 @@ from distsrc.spread.sir import SIR
 
 FEWEST_SWEEPS, MOST_SWEEPS = 100, 1000
 TINY_REGION, TINY_SWEEPS = 20, 8000
-SAMPLING_BUDGET = 4_000_000  # sweeps × the arcs of the marked nodes
+SAMPLING_BUDGET = 4_000_000  # sweeps × the arcs of the cases
+MAX_SAMPLING = 10**9  # the same, and the neighbourhood's nodes: some minutes
+FINE_SLOTS = 1000  # an age of this many is rounded without harm
 TRIAL_MISSES = 4
 MOST_SAMPLED_CONFIDENCE = 0.95  # the chains are too few to show rarer sources
 
 
 @dataclass(kw_only=True)
 class DmpResult(LikelihoodResult):
-    """A score is the logarithm of the chance of being the source.
+    """A score is the logarithm of the probability of being the source.
 
     If `sweeps` is 0, it is instead that of the product of the marginals.
 
@@ -70,14 +74,19 @@ def dmp(
     >>> dmp(networkx.path_graph(11), [2, 8], infect=0.5, recover=0.5).source
     5
     """
-    seen, model = job.observations, SIR(infect, recover, steps)
-    region = neighborhood_of(job.graph, seen.infected, seen.recovered, shortlist)
+    model, merged = _coarsened(infect, recover, steps)
+    region = neighborhood_of(job.observations, shortlist)
     if recover == 0:
         _check_without_recovery(region)
+    if sweeps:
+        _check_sweeps(region, model, sweeps)
     effort = Effort(shortlist, _default_sweeps(region, model) if sweeps is None else sweeps)
     found = estimate(region, model, effort, job.seed, job.world)
     if steps is not None:
         _check_age(region, found.nodes, steps)
+
+    def age(winner: int) -> dict[str, int]:
+        return {"steps": steps or merged * int(found.ages[(found.nodes == winner).argmax()])}
 
     # A long ranking goes on past the scored nodes, by centrality, so `top` changes no answer.
     unscored = ~np.isin(region.nodes, found.nodes)
@@ -88,13 +97,26 @@ def dmp(
         DmpResult,
         {"sweeps": effort.sweeps, "scored": len(found.nodes), "exhaustive": exhaustive},
         tolerance=TOLERANCE,
-        about_winner=lambda node: {"steps": int(found.ages[(found.nodes == node).argmax()])},
+        about_winner=age,
         calibrate=lambda: _calibration(job, region, found, model, effort),
     )
 
 
+def _coarsened(infect: float, recover: float, steps: int | None) -> tuple[SIR, int]:
+    """The model in slots that each merge so many of the given ones.
+
+    At tiny rates time is all but continuous, and longer slots give the same answer much sooner.
+    """
+    merged = math.ceil(min(EXTREME_RATE / max(infect, recover / 10), 2**1000))
+    if steps is not None:
+        merged = min(merged, steps // FINE_SLOTS)
+    if merged <= 1:
+        return SIR(infect, recover, steps), 1
+    return SIR(infect * merged, recover * merged, steps and steps // merged), merged
+
+
 def _check_without_recovery(region: Neighborhood) -> None:
-    if (region.states == RECOVERED).any() or subgraph(region.graph, region.marked).components.any():
+    if (region.states == RECOVERED).any() or subgraph(region.graph, region.cases).components.any():
         raise InputError(
             "with recover 0 no node recovers and the infected nodes are connected, "
             "so this snapshot cannot occur"
@@ -102,19 +124,29 @@ def _check_without_recovery(region: Neighborhood) -> None:
 
 
 def _check_age(region: Neighborhood, candidates: Ints, steps: int) -> None:
-    least = min(map(region.reach, np.searchsorted(region.nodes, candidates)))
+    recovery = region.states[region.cases] == RECOVERED  # which takes a slot more
+    places = np.searchsorted(region.nodes, candidates)
+    least = min((region.hops_from(node)[region.cases] + recovery).max() for node in places)
     if steps < least:
         raise InputError(f"steps is {steps}, but reaching all these nodes takes at least {least}")
 
 
+def _check_sweeps(region: Neighborhood, model: SIR, sweeps: int) -> None:
+    if model.infect < EXTREME_RATE:
+        raise InputError("the chains cannot sample infections this rare: give --sweeps 0")
+    most = MAX_SAMPLING // (int(region.degrees[region.cases].sum()) + len(region.nodes) + 100)
+    if sweeps > most:
+        raise InputError(f"sweeps is {sweeps:,}, but more than {most:,} would take too long here")
+
+
 def _default_sweeps(region: Neighborhood, model: SIR) -> int:
     """A lone infected node is taken for the source, and a large outbreak mixes too slowly."""
-    if len(region.marked) == 1 and not model.steps:
+    if (len(region.cases) == 1 and not model.steps) or model.infect < EXTREME_RATE:
         return 0
     if len(region.nodes) <= TINY_REGION:  # which leaves close calls, and is cheap to sample
         return TINY_SWEEPS
-    sweeps = min(SAMPLING_BUDGET // int(region.degrees[region.marked].sum()), MOST_SWEEPS)
-    span = region.reach(region.marked[0])
+    sweeps = min(SAMPLING_BUDGET // int(region.degrees[region.cases].sum()), MOST_SWEEPS)
+    span = region.reach(region.cases[0])
     return sweeps if sweeps >= max(FEWEST_SWEEPS, span**2 // 8) else 0
 
 
@@ -122,18 +154,18 @@ def _calibration(
     job: Job, region: Neighborhood, found: Estimate, model: SIR, effort: Effort
 ) -> Calibration:
     # Seeded by the snapshot too, or all snapshots on a graph would share one sampling error.
-    snapshot = crc32(region.nodes[region.marked].astype("<i8").tobytes())
+    snapshot = crc32(region.nodes[region.cases].astype("<i8").tobytes())
     age = int(found.ages[found.scores.argmax()])
 
     def trial(number: int) -> tuple[Ints, Floats, int]:
         rng = np.random.default_rng([job.seed, snapshot, number])
-        source, infected, recovered = similar_outbreak(job.graph, region, model, age, rng)
-        staged = neighborhood_of(job.graph, infected, recovered, effort.shortlist)
-        return staged.nodes, estimate(staged, model, effort, number, World()).beliefs, source
+        source, seen = similar_outbreak(job.observations, region, model, age, rng)
+        near = neighborhood_of(seen, effort.shortlist)
+        return near.nodes, estimate(near, model, effort, number, World()).beliefs, source
 
     sampled = found.settled and (job.confidence or 0) <= MOST_SAMPLED_CONFIDENCE
     like = "that end in this snapshot" if sampled else "of about this size, near this one"
-    rates = f"infect {model.infect:g}, recover {model.recover:g}"
+    rates = "infect {infect:g}, recover {recover:g}".format_map(job.options)
     outbreaks = f"SIR outbreaks {like}, with {rates}, and a source drawn evenly"
     return Calibration(
         region.nodes, found.beliefs, outbreaks, None if sampled else trial, TRIAL_MISSES

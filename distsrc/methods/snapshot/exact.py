@@ -1,26 +1,32 @@
 """Exact answers under the SIR model, as a yardstick on graphs of a dozen nodes.
 
 A state is the set of nodes reached and the set of those that have recovered, as bit masks. One
-pass from the last states to the first gives every source's likelihood for every duration.
+pass from the last states to the first gives every source's likelihood for a block of durations.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.graph.subgraph import subgraph
 from distsrc.methods.job import Job
+from distsrc.methods.posterior.neighborhood import Neighborhood, neighborhood_of
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import inline, kernel
-from distsrc.observations import Observations
+from distsrc.observations.states import INFECTED, RECOVERED
 from distsrc.result import Result
 
 MAX_NODES = 14
-MAX_HORIZON = 100
-MAX_WORK = 10**10  # transitions × slots: some seconds
+MAX_SLOTS = 10**6
+MAX_WORK = 3 * 10**10  # transitions × slots: some seconds
+LISTING = 10  # going through the transitions once costs as much as this many slots
+SHORTEST_BLOCK, LONGEST_BLOCK = 12, 1024  # slots
+TABLE_SIZE = 2**26
+RISE = 1e-12  # a probability that grows by a smaller share has stopped growing
+TOLERANCE = 1e-10
 
 
 @dataclass(kw_only=True)
@@ -40,8 +46,8 @@ class ExactResult(Result):
 def maximum_likelihood(job: Job, **model: Any) -> Scores[ExactResult]:
     """The source under which the snapshot is likeliest, summed over all histories.
 
-    Each candidate gets its best duration up to the `horizon`. Susceptible nodes do not count
-    toward the limit of 14 nodes.
+    Each candidate gets its best duration, up to the `horizon` if one is given. Susceptible nodes,
+    and those that lie behind them, do not count toward the limit of 14 nodes.
 
     Examples
     --------
@@ -50,7 +56,7 @@ def maximum_likelihood(job: Job, **model: Any) -> Scores[ExactResult]:
     >>> result.source, result.steps
     (3, 2)
     """
-    return _best(*_likelihoods(job.observations, **model, single=False))
+    return _scores(job, **model, single=False)
 
 
 @method
@@ -67,60 +73,84 @@ def likeliest_history(job: Job, **model: Any) -> Scores[ExactResult]:
     >>> result.source, result.steps
     (3, 2)
     """
-    return _best(*_likelihoods(job.observations, **model, single=True))
+    return _scores(job, **model, single=True)
 
 
-def _likelihoods(
-    seen: Observations, infect: float, recover: float, horizon: int, single: bool
-) -> tuple[Ints, Floats]:
-    """The candidates, and for each the snapshot's probability after 0..`horizon` slots."""
-    if horizon > MAX_HORIZON:
-        raise InputError(f"horizon must be at most {MAX_HORIZON}, not {horizon}")
-    graph, ill = seen.graph, seen.infected
-    free = graph.components == graph.components[ill[0]]
-    free[seen.susceptible] = False
-    if len(nodes := np.flatnonzero(free)) > MAX_NODES:
+def _scores(job: Job, horizon: int | None, **model: Any) -> Scores[ExactResult]:
+    region = neighborhood_of(job.observations, MAX_NODES + 1)
+    if len(nodes := region.nodes) > MAX_NODES:
         raise InputError(
-            f"exact methods take at most {MAX_NODES} nodes, and this outbreak's component has "
-            f"{len(nodes):,}: use dmp"
+            f"exact methods take at most {MAX_NODES} nodes, and this outbreak can have reached "
+            f"{len(job.observations.candidates):,}: use dmp"
         )
-
-    inner, bits = subgraph(graph, nodes), 1 << np.arange(len(nodes))
-    members = (np.arange(2 ** len(nodes))[:, None] & bits) > 0  # a row for each set of nodes
-    adjacent = np.zeros((len(nodes), len(nodes)))
-    adjacent[np.arange(len(nodes)).repeat(inner.degrees), inner.indices] = 1
-    tries = (members @ adjacent).astype(np.int64)  # by a set's members, on each node
-    beside = (tries > 0) @ bits
-    healthy = ~np.isin(nodes, ill)
-    hidden = int(bits[healthy].sum())
-
-    sets = _connected_sets(beside)
-    transitions = 3.0 ** np.bitwise_count(sets & hidden) @ 2.0 ** np.bitwise_count(
-        beside[sets] & ~sets
-    )
-    if transitions * (horizon + 10) > MAX_WORK:
-        raise InputError("too many histories to count on a graph this dense: use dmp")
-
-    radices = np.where(healthy, 3, 2)  # a node that ends infected is never recovered
-    codes = members @ (np.cumprod(radices) // radices)
-    spared = (1 - infect) ** (members @ (graph.degrees[nodes] - inner.degrees))
-    caught = 1 - (1 - infect) ** tries
-    table = _walk_back(sets, codes, caught, spared, hidden, recover, horizon, single)
-    return nodes, table[codes[bits]]
-
-
-def _best(nodes: Ints, table: Floats) -> Scores[ExactResult]:
+    table = _likelihoods(region, math.inf if horizon is None else horizon, **model)
     if not (possible := table.any(axis=1)).any():
-        raise InputError(
-            "no source can give this snapshot at these rates within the horizon of "
-            f"{table.shape[1] - 1} slots"
-        )
+        within = "" if horizon is None else f" within the horizon of {horizon:,} slots"
+        raise InputError(f"no source can give this snapshot at these rates{within}")
     scores = np.log(table[possible].max(axis=1))
 
     def age(winner: int) -> dict[str, Any]:
-        return {"steps": int(table[np.searchsorted(nodes, winner)].argmax())}
+        row = table[np.searchsorted(nodes, winner)]
+        return {"steps": int(np.argmax(row >= row.max() * (1 - TOLERANCE)))}
 
-    return Scores(nodes[possible], scores, ExactResult, tolerance=1e-10, about_winner=age)
+    return Scores(nodes[possible], scores, ExactResult, tolerance=TOLERANCE, about_winner=age)
+
+
+def _likelihoods(
+    region: Neighborhood, horizon: float, infect: float, recover: float, single: bool
+) -> Floats:
+    """For each source, the snapshot's probability after 0, 1, ... slots.
+
+    It ends at the horizon, or after a block of slots over which the probability rose from no state.
+    Each slot's probabilities are the same increasing function of the last one's, so from then on
+    no block can beat the one before it.
+    """
+    graph, count = region.graph, len(region.nodes)
+    masks, bits = np.arange(2**count), 1 << np.arange(count)
+    members = (masks[:, None] & bits) > 0  # a row for each set of nodes
+    adjacent = np.zeros((count, count))
+    adjacent[np.arange(count).repeat(graph.degrees), graph.indices] = 1
+    tries = (members @ adjacent).astype(np.int64)  # by a set's members, on each node
+    beside = (tries > 0) @ bits
+    ill, known = (int(bits[region.states == state].sum()) for state in (INFECTED, RECOVERED))
+    others = int(masks[-1]) ^ ill
+
+    sets = _connected_sets(beside)
+    exposed = np.bitwise_count(beside[sets] & ~sets)
+    transitions = 3.0 ** np.bitwise_count(sets & others) @ 2.0**exposed
+    radices = np.where(region.states == INFECTED, 2, 3)  # one that ends infected never recovered
+    codes = members @ (np.cumprod(radices) // radices)
+    spared = (1 - infect) ** (members @ region.susceptible_neighbors)
+    caught = infect * np.append(0, (1 - infect) ** np.arange(count)).cumsum()[tries]
+
+    latest = np.zeros(radices.prod())
+    recovered = masks[(masks & ill == 0) & (masks & known == known)]
+    latest[codes[ill | recovered] + codes[recovered]] = 1
+    blocks, slots, work, rising = [latest[codes[bits], None]], 0, 0.0, True
+    longest = min(LONGEST_BLOCK, TABLE_SIZE // len(latest))
+    least = min(_fewest_slots(region, infect, recover, single), horizon)
+    while rising and slots < horizon:
+        length = int(min(max(SHORTEST_BLOCK, slots), longest, horizon - slots))
+        slots, work = slots + length, work + transitions * (length + LISTING)
+        if max(slots, least) > MAX_SLOTS or max(work, transitions * least) > MAX_WORK:
+            raise InputError(
+                "too many histories to count on this graph at these rates: "
+                "give a shorter --horizon, or use dmp"
+            )
+        block, rising = _walk_back(
+            sets, codes, caught, spared, others, recover, single, latest, length
+        )
+        blocks.append(block)
+    return np.hstack(blocks)
+
+
+def _fewest_slots(region: Neighborhood, infect: float, recover: float, single: bool) -> float:
+    """About the least that the search takes, so that a hopeless one is refused at once."""
+    if single or not recover or not infect:
+        return 0
+    if INFECTED not in region.states:  # the probability rises for as long as anyone may be ill
+        return -math.log(RISE) * (1 - recover) / recover
+    return (len(region.cases) - 1) / (infect * region.degrees.sum() + recover * len(region.cases))
 
 
 def _connected_sets(beside: Ints) -> Ints:
@@ -138,65 +168,75 @@ def _walk_back(
     codes: Ints,
     caught: Floats,
     spared: Floats,
-    hidden: int,
+    others: int,
     recover: float,
-    horizon: int,
     single: bool,
-) -> Floats:
-    """Row `codes[reached] + codes[recovered]`: the chance of the snapshot, some slots later.
+    latest: Floats,
+    slots: int,
+) -> tuple[Floats, bool]:
+    """Move `latest` on by some slots. Gives the sources' values in each, and whether any rose.
 
-    `caught` and `spared` are by the set of infected nodes: each node's chance of catching the
-    infection from it, and the chance that all nodes known to be susceptible escape.
+    `latest[codes[reached] + codes[recovered]]` is the probability of the snapshot, so many slots
+    after that state. Only the nodes `others` may recover. `caught` and `spared` are by the set of
+    infected nodes: each node's probability of catching the infection from it, and the probability
+    that all nodes known to be susceptible escape.
     """
-    table = np.empty((codes[-1] + codes[hidden] + 1, horizon + 1))
-    observed = (len(codes) - 1) ^ hidden
-    infections, infection_odds = np.zeros(len(codes), np.int64), np.empty(len(codes))
-    recoveries, recovery_odds = np.zeros(len(codes), np.int64), np.empty(len(codes))
-    onward = np.empty(horizon + 1)
+    table, rising = np.empty((len(latest), slots + 1)), False
+    infections, infection_weights = np.zeros(len(codes), np.int64), np.empty(len(codes))
+    recoveries, recovery_weights = np.zeros(len(codes), np.int64), np.empty(len(codes))
+    onward = np.empty(slots)
     for reached in sets:
-        recovered = reached & hidden
+        recovered = reached & others
         while True:
             ill = reached ^ recovered
-            infection_odds[0], recovery_odds[0] = spared[ill], 1
+            infection_weights[0], recovery_weights[0] = spared[ill], 1
             infection_count = recovery_count = 1
             for node in range(caught.shape[1]):
-                code, chance = codes[1 << node], caught[ill, node]
-                if (ill & hidden) >> node & 1:
-                    recovery_count = _fork(recoveries, recovery_odds, recovery_count, code, recover)
+                code, probability = codes[1 << node], caught[ill, node]
+                if (ill & others) >> node & 1:
+                    recovery_count = _fork(
+                        recoveries, recovery_weights, recovery_count, code, recover
+                    )
                 elif ill >> node & 1:
                     for outcome in range(recovery_count):
-                        recovery_odds[outcome] *= 1 - recover
-                elif chance > 0 and not reached >> node & 1:
+                        recovery_weights[outcome] *= 1 - recover
+                elif probability > 0 and not reached >> node & 1:
                     infection_count = _fork(
-                        infections, infection_odds, infection_count, code, chance
+                        infections, infection_weights, infection_count, code, probability
                     )
 
             state = codes[reached] + codes[recovered]
             onward[:] = 0
             for one in range(infection_count):
                 for other in range(one == 0, recovery_count):
-                    chance = infection_odds[one] * recovery_odds[other]
+                    probability = infection_weights[one] * recovery_weights[other]
                     later = table[state + infections[one] + recoveries[other]]
-                    for slot in range(horizon):
-                        onward[slot] = _combine(onward[slot], chance * later[slot], single)
-            unchanged, row = infection_odds[0] * recovery_odds[0], table[state]
-            row[0] = ill == observed
-            for slot in range(horizon):
+                    for slot in range(slots):
+                        onward[slot] = _combine(onward[slot], probability * later[slot], single)
+            unchanged, row = infection_weights[0] * recovery_weights[0], table[state]
+            row[0] = latest[state]
+            for slot in range(slots):
                 row[slot + 1] = _combine(onward[slot], unchanged * row[slot], single)
+            latest[state] = row[slots]
+            rising |= row[slots] > row[0] * (1 + RISE)
 
             if not recovered:
                 break
-            recovered = (recovered - 1) & reached & hidden
-    return table
+            recovered = (recovered - 1) & reached & others
+    sources = np.empty((caught.shape[1], slots))
+    for node in range(len(sources)):
+        for slot in range(slots):
+            sources[node, slot] = table[codes[1 << node], slot + 1]
+    return sources, rising
 
 
 @inline
-def _fork(changes: Ints, odds: Floats, count: int, change: int, chance: float) -> int:
+def _fork(changes: Ints, weights: Floats, count: int, change: int, probability: float) -> int:
     """Split each outcome so far in two: without one more independent change, and with it."""
     for outcome in range(count):
         changes[count + outcome] = changes[outcome] + change
-        odds[count + outcome] = odds[outcome] * chance
-        odds[outcome] *= 1 - chance
+        weights[count + outcome] = weights[outcome] * probability
+        weights[outcome] *= 1 - probability
     return 2 * count
 
 

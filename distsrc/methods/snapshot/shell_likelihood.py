@@ -1,15 +1,19 @@
 """The shell likelihood: how well distance from a candidate tells the infected from the healthy."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from distsrc.methods.job import Job
 from distsrc.methods.posterior.neighborhood import (
+    CutApart,
     LikelihoodResult,
     central_nodes,
     neighborhood_of,
 )
 from distsrc.methods.posterior.shells import shell_scores
 from distsrc.methods.wrapper import Scores, method
+from distsrc.observations import NOBODY
 
 
 @method
@@ -18,7 +22,8 @@ def shell_likelihood(job: Job, *, shortlist: int) -> Scores[LikelihoodResult]:
 
     The nodes at each distance from a candidate, out to the farthest infected, form a shell with
     its own smoothed share of infected. The score is the binomial log-likelihood of all shells.
-    Recovered nodes count with the infected, and the `shortlist` holds the most central nodes.
+    Recovered nodes count with the infected, and the `shortlist` holds the most central of the
+    nodes that can be the source.
 
     Examples
     --------
@@ -27,12 +32,13 @@ def shell_likelihood(job: Job, *, shortlist: int) -> Scores[LikelihoodResult]:
     5
     """
     seen = job.observations
-    region = neighborhood_of(job.graph, seen.infected, seen.recovered, shortlist)
-    candidates = central_nodes(region)
-    candidates = candidates[~np.isin(region.nodes[candidates], seen.ruled_out)][:shortlist]
-    scores = shell_scores(region, candidates, job.world)
-    exhaustive = region.whole and len(candidates) == len(np.setdiff1d(region.nodes, seen.ruled_out))
-    fields = {"scored": len(scores), "exhaustive": exhaustive}
-    return Scores(
-        region.nodes[candidates], scores, LikelihoodResult, fields, tolerance=-1e-12 * scores
-    )
+    try:
+        region = neighborhood_of(seen, shortlist)
+    except CutApart:  # no spread is modelled here, so susceptible nodes can still join the cases
+        region = neighborhood_of(replace(seen, susceptible=NOBODY), shortlist + len(seen.ruled_out))
+    central = region.nodes[central_nodes(region)]
+    central = central[~np.isin(central, seen.ruled_out)]
+    candidates = central[:shortlist]
+    scores = shell_scores(job.graph, seen.cases, candidates, job.world)
+    fields = {"scored": len(scores), "exhaustive": region.whole and len(central) <= shortlist}
+    return Scores(candidates, scores, LikelihoodResult, fields, tolerance=-1e-12 * scores)
