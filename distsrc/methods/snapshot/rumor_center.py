@@ -1,4 +1,4 @@
-"""The rumor centre of Shah and Zaman: the node from which the most infection orders start."""
+"""The rumor centre of Shah and Zaman: the node whose infection orders are likeliest."""
 
 import math
 
@@ -12,6 +12,7 @@ from distsrc.methods.job import Job
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
 from distsrc.native.compiled import kernel
+from distsrc.native.vectors import index
 from distsrc.notices import Progress
 from distsrc.parallel.world import World
 from distsrc.result import Result
@@ -24,8 +25,9 @@ ROOTS_AT_ONCE = 256
 def rumor_center(job: Job) -> Scores[Result]:
     """Find the source of an outbreak without recovery, whose infected nodes are connected.
 
-    An infected node's score is the logarithm of the number of orders in which the infection can
-    cover its breadth-first tree of the infected nodes.
+    A node's score is the logarithm of the number of orders in which the infection can cover its
+    breadth-first tree of the cases, times the probability of the breadth-first order. On a regular
+    tree that is the snapshot's probability. Recovered nodes count with the infected.
 
     Examples
     --------
@@ -43,31 +45,40 @@ def rumor_center(job: Job) -> Scores[Result]:
             f"{first!r} to {other!r}; reverse-infection and dmp allow for recovery"
         )
 
-    # Trees that hang from the cycles are the same in every search, so they are set aside.
-    peeled, parents, sizes = _peel(outbreak.indptr, outbreak.indices)
-    core = np.flatnonzero(parents < 0)
+    # Each infection takes one edge off the outbreak's boundary, and adds the node's others.
+    growth = job.graph.indptr[nodes + 1] - job.graph.indptr[nodes] - 2
+    logs = np.log(np.arange(growth.clip(1).sum() + 3).clip(1))
     orders = math.lgamma(len(nodes) + 1)
-    scores = np.full(len(nodes), orders - np.log(sizes[peeled]).sum())
-    scores[core] -= _search_all(subgraph(outbreak, core), sizes[core], job.world)
-    _reroot(peeled, parents, sizes, scores)
+    if np.ptp(growth):
+        sizes: Ints = np.ones(len(nodes), np.int64)
+        scores = orders - _search_all(outbreak, sizes, growth, logs, job.world).sum(axis=1)
+        searched = len(nodes)
+    else:  # all orders are equally likely, so the trees that hang from the cycles need no search
+        peeled, parents, sizes = _peel(outbreak.indptr, outbreak.indices)
+        core = np.flatnonzero(parents < 0)
+        boundaries = 2 + growth[:-1].cumsum()
+        scores = np.full(len(nodes), orders - logs[sizes[peeled]].sum() - logs[boundaries].sum())
+        sums = _search_all(subgraph(outbreak, core), sizes[core], growth, logs, job.world)
+        scores[core] -= sums[:, 0]
+        _reroot(peeled, parents, sizes, scores)
+        searched = len(core)
 
-    rounding = np.finfo(float).eps * orders * (len(core) + 8)
-    return Scores(nodes, scores.clip(0), Result, tolerance=rounding)
+    rounding = np.finfo(float).eps * len(nodes) * logs[-1] * (searched + 8)
+    return Scores(nodes, scores, Result, tolerance=rounding)
 
 
-def _search_all(core: Graph, sizes: Ints, world: World) -> Floats:
-    if core.node_count * len(core.indices) > MAX_WORK * world.size:
+def _search_all(graph: Graph, sizes: Ints, growth: Ints, logs: Floats, world: World) -> Floats:
+    if graph.node_count * len(graph.indices) > MAX_WORK * world.size:
         raise InputError(
-            f"the rumor centre would search {core.edge_count:,} edges from each of "
-            f"{core.node_count:,} nodes, which takes too long: use more ranks, or jordan-center"
+            f"the rumor centre would search {graph.edge_count:,} edges from each of "
+            f"{graph.node_count:,} nodes, which takes too long: use more ranks, or jordan-center"
         )
-    logs = np.log(np.arange(sizes.sum() + 1).clip(1))
-    roots = np.arange(core.node_count)[world.share(core.node_count)]
-    sums, progress = np.empty(len(roots)), Progress()
+    roots = np.arange(graph.node_count)[world.share(graph.node_count)]
+    sums, progress = np.empty((len(roots), 2)), Progress()
     for start in range(0, len(roots), ROOTS_AT_ONCE):
-        progress("scored %d of %d candidates", start * world.size, core.node_count)
+        progress("scored %d of %d candidates", start * world.size, graph.node_count)
         batch = slice(start, start + ROOTS_AT_ONCE)
-        sums[batch] = _log_subtree_sizes(core.indptr, core.indices, sizes, logs, roots[batch])
+        sums[batch] = _search(graph.indptr, graph.indices, sizes, growth, logs, roots[batch])
     return world.concatenate(sums)
 
 
@@ -97,11 +108,14 @@ def _peel(indptr: Ints, indices: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 @kernel
-def _log_subtree_sizes(
-    indptr: Ints, indices: Ints, sizes: Ints, logs: Floats, roots: Ints
+def _search(
+    indptr: Ints, indices: Ints, sizes: Ints, growth: Ints, logs: Floats, roots: Ints
 ) -> Floats:
-    """For each root, the sum of the logarithms of the subtree sizes in its breadth-first tree."""
-    count, sums = len(sizes), np.zeros(len(roots))
+    """Two sums of logarithms for each root's breadth-first search.
+
+    One is over the sizes of its subtrees, and one over the boundary's before each infection.
+    """
+    count, sums = len(sizes), np.zeros((len(roots), 2))
     queue, parent_place = np.empty(count + 1, np.int32), np.zeros(count + 1, np.int32)
     seen_by, below = np.zeros(count, np.int32), np.zeros(count, np.int64)
     for turn, root in enumerate(roots):
@@ -113,11 +127,16 @@ def _log_subtree_sizes(
             for child in range(first_child, tail):
                 parent_place[child] = head
             head += 1
+        boundary, subtrees, boundaries = 2, 0.0, 0.0
         for place in range(count - 1, -1, -1):
-            size = below[place] + sizes[queue[place]]
-            below[parent_place[place]] += size
+            size = below[place] + sizes[index(queue[place])]
+            below[index(parent_place[place])] += size
             below[place] = 0
-            sums[turn] += logs[size]
+            subtrees += logs[index(size)]
+        for node in queue[: count - 1]:
+            boundary += growth[index(node)]
+            boundaries += logs[index(boundary)]
+        sums[turn, 0], sums[turn, 1] = subtrees, boundaries
     return sums
 
 
