@@ -15,10 +15,12 @@ import numpy as np
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import Progress, muted
 from distsrc.parallel.world import World
+from distsrc.result import rank
 
 MISSES = 10
 SMALL_SHARE = 0.03
 ROUNDING = 1e-9
+ALIKE = 0.25  # the share of the trials that count as fitting about as well as the observation
 
 # For a trial's number: its candidates, their scores (highest wins), and its true source.
 Trial = Callable[[int], tuple[Ints, Floats, int]]
@@ -39,6 +41,11 @@ class Calibration(NamedTuple):
     misses
         How many trials should fall beyond the margin. Any number keeps the promise, and more
         make the set's size steadier.
+    tolerance
+        Scores that differ by no more than this tie.
+    freedom
+        If the trials range over several models: the degrees of freedom of the scores, which are
+        log-likelihoods. Then only the trials that fit about as well as the observation count.
     """
 
     nodes: Ints
@@ -46,18 +53,24 @@ class Calibration(NamedTuple):
     description: str
     trial: Trial | None
     misses: int = MISSES
+    tolerance: float | Floats = 0
+    freedom: int = 0
 
 
 def confidence_set(confidence: float, calibration: Calibration, world: World) -> Ints:
     """The set, best first. It always holds the best node and those that tie with it. Collective."""
-    nodes, scores, _, trial, misses = calibration
+    nodes, scores, _, trial, misses, tolerance, freedom = calibration
+    best = scores.max()
     if trial is None:
         margin = _sampled_margin(confidence, scores)
     else:
-        margin = _simulated_margin(confidence, trial, trial_count(confidence, misses), world)
-    best = scores.max()
-    kept = scores >= best - margin - ROUNDING * max(1, abs(best))
-    return nodes[kept][np.lexsort((nodes[kept], -scores[kept]))]
+        fits, shortfalls = _run(trial, trial_count(confidence, misses), world)
+        if freedom:
+            margin = _margin_at_fit(confidence, best, fits, shortfalls, freedom)
+        else:  # it is infinite if the source is too often missing from the candidates
+            margin = np.sort(shortfalls)[math.ceil(confidence * (len(fits) + 1) - ROUNDING) - 1]
+    size = int(np.count_nonzero(scores >= best - margin - ROUNDING * max(1, abs(best))))
+    return rank(nodes, scores, size, lowest_wins=False, tolerance=tolerance).nodes
 
 
 def trial_count(confidence: float, misses: int = MISSES) -> int:
@@ -65,18 +78,35 @@ def trial_count(confidence: float, misses: int = MISSES) -> int:
     return round(misses / (1 - max(confidence, 0.9))) - 1
 
 
-def _simulated_margin(confidence: float, trial: Trial, count: int, world: World) -> float:
-    """It is infinite if the source is too often missing from the candidates."""
+def _run(trial: Trial, count: int, world: World) -> Floats:
+    """The trials' best scores, and by how much their sources fall short of those."""
     progress = Progress()
 
-    def shortfall(number: int) -> float:
+    def outcome(number: int) -> tuple[float, float]:
         progress("calibrating on simulated outbreak %d of %d", number + 1, count)
         with muted():
             nodes, scores, source = trial(number)
-        return float(scores.max() - scores[nodes == source].max(initial=-math.inf))
+        best = float(scores.max())
+        return best, best - float(scores[nodes == source].max(initial=-math.inf))
 
-    shortfalls = sorted(world.map(shortfall, range(count)))
-    return shortfalls[math.ceil(confidence * (count + 1) - ROUNDING) - 1]
+    return np.array(world.map(outcome, range(count))).T
+
+
+def _margin_at_fit(
+    confidence: float, fit: float, fits: Floats, shortfalls: Floats, freedom: int
+) -> float:
+    """The margin among the trials whose best score is nearest in rank to the observed `fit`.
+
+    Shortfalls grow with the dispersion that a poor fit implies, also past the worst trial. A poor
+    fit leaves the law in doubt as well, so there the misses allowed fall by up to half.
+    """
+    dispersions = 1 + 2 * (np.quantile(fits, 0.75) - np.append(fits, fit)).clip(0) / freedom
+    count, better = round(ALIKE * len(fits)), np.count_nonzero(fits > fit)
+    first = np.clip(better - count // 2, 0, len(fits) - count)
+    alike = np.argsort(-fits, kind="stable")[first : first + count]
+    caution = min(1 - confidence, 0.1) * np.interp(better / len(fits), (0.3, 0.6), (0, 0.5))
+    scaled = shortfalls[alike] / dispersions[alike]
+    return float(dispersions[-1] * np.quantile(scaled, confidence + caution, method="weibull"))
 
 
 def _sampled_margin(confidence: float, scores: Floats) -> float:

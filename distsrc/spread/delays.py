@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,15 +16,15 @@ from distsrc.native.compiled import inline, kernel
 from distsrc.native.hashing import mix, uniform
 from distsrc.notices import notice
 from distsrc.spread.model import Cascade, SpreadModel
-from distsrc.spread.registry import LAWS
+from distsrc.spread.registry import LAWS, LAWS_WITH_STD
 
 LEAST_STD = 1e-6  # of the mean: what the Gaussian scores are told of delays that never vary
-_GAUSSIAN, _EXPONENTIAL = LAWS.index("gaussian"), LAWS.index("exponential")
+_GAUSSIAN, _EXPONENTIAL, _GEOMETRIC, _GAMMA, _LOGNORMAL = range(len(LAWS))
 
 
 @dataclass(frozen=True)
 class Delays(SpreadModel):
-    """How the delay of an edge of weight 1 is distributed. Only the Gaussian law takes `std`."""
+    """How the delay of an edge of weight 1 is distributed."""
 
     law: str = "gaussian"
     mean: float = 1.0
@@ -32,21 +32,25 @@ class Delays(SpreadModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.std and not math.isclose(self.std, self.deviation, abs_tol=1e-5 * self.mean):
+        if self.std and not math.isclose(self.std, self.deviation(), abs_tol=1e-5 * self.mean):
             delays = f"{self.law} delays of mean {self.mean:g}"
-            notice(f"std is unused: {delays} have a deviation of {self.deviation:g}")
+            notice(f"std is unused: {delays} have a deviation of {self.deviation():g}")
 
-    @property
-    def deviation(self) -> float:
-        if self.law == "gaussian":
-            return self.std or self.mean / 4
-        return (
-            self.mean if self.law == "exponential" else math.sqrt(self.mean * max(self.mean - 1, 0))
-        )
+    @classmethod
+    def with_spread(cls, law: str, mean: float, spread: float, weight: float) -> Self:
+        """The law under which an edge of some weight deviates by `spread` times its mean."""
+        return cls(law, mean, spread * mean * math.sqrt(weight))
+
+    def deviation(self, weight: float = 1.0) -> float:
+        if self.law in LAWS_WITH_STD:
+            return (self.std or self.mean / 4) * math.sqrt(weight)
+        mean = self.mean * weight
+        return mean if self.law == "exponential" else math.sqrt(mean * max(mean - 1, 0))
 
     @property
     def known(self) -> dict[str, Any]:
-        return {"law": self.law, "mean": self.mean, "std": self.deviation or LEAST_STD * self.mean}
+        std = self.deviation() or LEAST_STD * self.mean
+        return {"law": self.law, "mean": self.mean, "std": std}
 
     def spread(self, graph: Graph, source: int | None, seed: int) -> Cascade:
         if source is None:
@@ -62,7 +66,7 @@ class Delays(SpreadModel):
                 "geometric delays are whole numbers from 1 up, so mean must be at least "
                 f"{1 / weights.min():g}, not {self.mean:g}"
             )
-        law = LAWS.index(self.law), self.mean, self.deviation
+        law = LAWS.index(self.law), self.mean, self.deviation()
         _turn_into_delays(graph.indptr, graph.indices, weights, *law, seed)
         return weights
 
@@ -84,12 +88,13 @@ def simulate_delays(
     source
         By default, a node drawn evenly.
     law
-        `"gaussian"` (redrawn until positive), `"exponential"`, or `"geometric"` (1, 2, 3, ...).
+        `"gaussian"` (redrawn until positive), `"gamma"` or `"lognormal"`, which take `std`; or
+        `"exponential"` or `"geometric"` (1, 2, 3, ...).
     mean, std
-        Of one edge's delay. Only the Gaussian law takes `std`, by default a quarter of the mean.
+        Of one edge's delay. By default `std` is a quarter of the mean.
     weight
         The edge attribute that holds the weights. An edge of weight w has a mean of w × `mean`,
-        and under the Gaussian law a variance of w × `std`².
+        and under the laws that take `std` a variance of w × `std`².
 
     Examples
     --------
@@ -121,14 +126,38 @@ def _turn_into_delays(
 def _delay(key: int, law: int, mean: float, std: float) -> float:
     if law == _GAUSSIAN:
         while True:
-            radius = math.sqrt(2 * _exponential(key))
-            delay = mean + std * radius * math.cos(2 * math.pi * uniform(mix(key, 0)))
+            delay = mean + _normal(key, std)
             if delay > 0:
                 return delay
             key = mix(key, 1)
-    if law == _EXPONENTIAL:
-        return mean * _exponential(key)
-    return 1 + np.floor(_exponential(key) / -math.log1p(-1 / mean))
+    if law == _GAMMA:
+        shape = min(max((mean / std) ** 2, 1e-24), 1e24)
+        return mean * (_gamma(key, shape) / shape)
+    if law == _LOGNORMAL:
+        variance = math.log1p((std / mean) ** 2)
+        return mean * math.exp(_normal(key, math.sqrt(variance)) - variance / 2)
+    if law == _GEOMETRIC:
+        return 1 + np.floor(_exponential(key) / -math.log1p(-1 / mean))
+    return mean * _exponential(key)
+
+
+@inline
+def _gamma(key: int, shape: float) -> float:
+    """Marsaglia and Tsang's method, which reaches a shape below 1 from that shape plus 1."""
+    mode = shape + (shape < 1) - 1 / 3
+    shrink = math.exp(-_exponential(mix(key, 3)) / shape) if shape < 1 else 1.0
+    while True:
+        normal = _normal(key, 1.0)
+        cube = (1 + normal / math.sqrt(9 * mode)) ** 3
+        slack = normal**2 / 2 + _exponential(mix(key, 2))
+        if cube > 0 and mode * (cube - 1 - math.log(cube)) < slack:
+            return mode * cube * shrink
+        key = mix(key, 1)
+
+
+@inline
+def _normal(key: int, std: float) -> float:
+    return std * math.sqrt(2 * _exponential(key)) * math.cos(2 * math.pi * uniform(mix(key, 0)))
 
 
 @inline

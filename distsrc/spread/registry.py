@@ -21,7 +21,9 @@ from distsrc.options import (
     text,
 )
 
-LAWS = "gaussian", "exponential", "geometric"
+# A law's place here goes into its random stream, so new ones come last.
+LAWS = "gaussian", "exponential", "geometric", "gamma", "lognormal"
+LAWS_WITH_STD = "gamma", "lognormal", "gaussian"
 
 INFECT, RECOVER, STEPS, UNTIL, REDRAW = section(
     "SIR spread",
@@ -35,7 +37,7 @@ LAW, MEAN, STD = section(
     "Delays on the edges",
     Option("law", choice(*LAWS), "How an edge's delay is distributed.", "gaussian", sweep=True),
     Option("mean", POSITIVE, "Mean delay of an edge.", 1.0, sweep=True),
-    Option("std", POSITIVE, "Its deviation. [mean / 4]", sweep=True, needs=("law", "gaussian")),
+    Option("std", POSITIVE, "Its deviation. [mean / 4]", sweep=True, needs=("law", *LAWS_WITH_STD)),
 )
 
 

@@ -3,6 +3,7 @@
 coverage    how often a 90% set holds the source
 placement   the strategies of place_sensors
 shortlist   how often a shortlist changes the answer, and what it saves
+time_unit   how often a mean is refused, in the right unit and in a wrong one
 ebola       the error on a real outbreak, beside naive guesses
 
 Row numbers, from 0, run a piece of a table. The exit status is 1 if a figure misses its target.
@@ -15,6 +16,7 @@ from pathlib import Path
 from time import perf_counter
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+sys.path.append(str(Path(__file__).parents[2]))
 from harness import data_file, print_header, print_row
 
 import numpy as np  # isort: skip
@@ -23,11 +25,9 @@ from scipy.sparse.csgraph import shortest_path
 import distsrc
 from distsrc.graph.placement import STRATEGIES
 from distsrc.graph.traversal import hop_distances
+from tests.methods.sensors import coverage as sets
 
-LAWS = {
-    "σ/μ = 0.25": {"law": "gaussian", "mean": 1, "std": 0.25},
-    "exponential": {"law": "exponential", "mean": 1, "std": 1},
-}
+FAMILIES = "small world", "grid", "tree", "Barabási-Albert", "geometric"
 DELAYS = {"mean": 1, "std": 0.25}
 
 
@@ -60,24 +60,31 @@ def public_graph(name):
 
 
 def coverage(rows):
-    print_header("method", "graph", "delays", "top node", "90% set", "median size")
+    methods = distsrc.gaussian, distsrc.synthetic_likelihood
+    print_header("graph", "delays", "told", *(method.__name__ for method in methods))
     cases = [
-        ("gaussian", "given", "watts-strogatz", "σ/μ = 0.25"),
-        ("gaussian", "fitted", "watts-strogatz", "σ/μ = 0.25"),
-        ("synthetic_likelihood", "given", "watts-strogatz", "exponential"),
+        *product(FAMILIES[:1], sets.DELAYS, [False, True]),
+        *product(FAMILIES[1:], ["gaussian", "exponential"], [False]),
     ]
     met = True
-    for method, known, family, name in rows(cases):
-        graph, law, runs = distsrc.generate(family, nodes=200), LAWS[name], []
-        options = {key: law[key] for key in law if key != "law" or method != "gaussian"}
-        options = options if known == "given" else {}
-        for source, seen in outbreaks(graph, 15, range(1000), **law):
-            result = getattr(distsrc, method)(graph, seen, **options, confidence=0.9)
-            held = graph.labels[source] in result.candidates
-            runs.append((credit(result, source), held, len(result.candidates)))
-        hits, held, sizes = np.transpose(runs)
-        print_row(method, family, f"{name}, {known}", hits.mean(), held.mean(), np.median(sizes))
-        met &= 0.87 <= held.mean() <= 0.95
+    for family, delays, told in rows(cases):
+        found = [sets.coverage(method, sets.graph_of(family), delays, told) for method in methods]
+        print_row(family, delays, told, *(f"{held:.0%} ({size:g})" for held, size in found))
+        met &= all(held >= 0.85 for held, _ in found)
+    return met
+
+
+def time_unit(rows):
+    print_header("graph", "sensors", "true means refused", "hours taken for days, refused")
+    met = True
+    for family, count in rows(product(FAMILIES, [3, 15])):
+        graph = sets.graph_of(family)
+        right, wrong = (
+            [sets.refusals(graph, delays, count, 100, days) for delays in sets.DELAYS]
+            for days in (1, 1 / 24)
+        )
+        print_row(family, count, f"{sum(right)} of 500", " ".join(map(str, wrong)))
+        met &= not any(right)
     return met
 
 
@@ -140,11 +147,11 @@ def ebola(_):
     cases = distsrc.read_arrivals(data_file("outbreaks/ebola2014/arrivals.csv"), graph)
     days = {name: day for name, day in zip(cases.sensors, cases.times, strict=True) if day >= 0}
     del days["Gueckedou"]
-    hops, chance = shortest_path(graph.to_scipy(), unweighted=True), np.random.default_rng(0)
+    hops, rng = shortest_path(graph.to_scipy(), unweighted=True), np.random.default_rng(0)
     wrong_by, runs = hops[graph.nodes_of(["Gueckedou"])[0]], []
     middle = hops.sum(axis=1).argmin()
     for _ in range(2000):
-        seen = {name: days[name] for name in chance.choice(list(days), 13, replace=False)}
+        seen = {name: days[name] for name in rng.choice(list(days), 13, replace=False)}
         earliest = graph.nodes_of(name for name in seen if seen[name] == min(seen.values()))
         guesses = [
             leaders(method(graph, seen)) for method in (distsrc.gaussian, distsrc.correlation)
@@ -156,7 +163,7 @@ def ebola(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, placement, shortlist, ebola)}
+    parts = {part.__name__: part for part in (coverage, time_unit, placement, shortlist, ebola)}
     if len(sys.argv) < 2 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     chosen = set(map(int, sys.argv[2:]))

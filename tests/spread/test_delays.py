@@ -26,6 +26,10 @@ def star(weight=None):
         ({"mean": 2, "std": 0.5}, 4.0, stats.norm(8, 1)),
         ({"law": "exponential", "mean": 3}, None, stats.expon(scale=3)),
         ({"law": "exponential", "mean": 3}, 0.5, stats.expon(scale=1.5)),
+        ({"law": "gamma"}, None, stats.gamma(16, scale=1 / 16)),
+        ({"law": "gamma", "std": 2}, None, stats.gamma(0.25, scale=4)),
+        ({"law": "gamma", "mean": 2, "std": 4}, 4.0, stats.expon(scale=8)),
+        ({"law": "lognormal", "std": 2}, 4.0, stats.lognorm(np.log(2) ** 0.5, scale=8**0.5)),
     ],
 )
 def test_one_edge_follows_its_law(options, weight, expected):

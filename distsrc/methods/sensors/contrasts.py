@@ -8,23 +8,30 @@ import math
 
 import numpy as np
 
+from distsrc.methods.sensors.routing.plan import Plan
 from distsrc.native.arrays import Array, Floats
 from distsrc.native.compiled import kernel
+from distsrc.observations.arrivals import ArrivalTimes
 
 # With d the differences in time, h those in distance and Λ their covariance: dᵀΛ⁻¹d, dᵀΛ⁻¹h,
 # hᵀΛ⁻¹h and log det Λ. Then the precision-weighted means of the times and of the distances.
 TT, TH, HH, LOG_DET, TIME, DISTANCE = range(6)
 _VARIANCE, _DET = 6, 7
+FLAT = 1e-18  # of hᵀΛ⁻¹h a sensor: equal distances, added up in other orders, differ by less
 
 
-def contrasts(
-    merges: Array, roots: Array, times: Floats, noises: Floats, drift: float, unit: float
-) -> Floats:
+def time_rounding(evidence: ArrivalTimes) -> float:
+    """The length of the times' rounding errors, in spans. It matters on a clock far from zero."""
+    return math.ulp(abs(evidence.times).max()) * math.sqrt(len(evidence.times)) / evidence.span
+
+
+def contrasts(plan: Plan, times: Floats, noises: Floats, drift: float, unit: float) -> Floats:
     """The six sums for each root and level of noise, added up over the rows of `times`.
 
     Lengths are measured in `unit`. Each time is taken less `drift` × the sensor's distance, which
     spares the caller a difference of large terms when it knows the mean delay.
     """
+    merges, roots = plan
     # Made by NumPy, not numba, since it asks for huge pages.
     sums = np.zeros((len(roots), len(noises), 6))
     states = np.empty((times.shape[1] + len(merges), 8))

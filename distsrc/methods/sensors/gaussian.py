@@ -1,5 +1,6 @@
 """The Gaussian estimator of Pinto, Thiran and Vetterli (2012), and its full likelihood."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,19 +10,12 @@ from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
 from distsrc.methods.confidence import Calibration
 from distsrc.methods.job import Job
-from distsrc.methods.sensors.calibration import SimilarOutbreaks, gaussian_outbreaks
 from distsrc.methods.sensors.result import SensorResult, counts_of
 from distsrc.methods.sensors.routing.core import mean_length
 from distsrc.methods.sensors.routing.trees import Trees
-from distsrc.methods.sensors.shortlist import corridors, earliest_reports
-from distsrc.methods.sensors.tree_likelihood import (
-    MEAN,
-    NOISE,
-    SCORE,
-    STD,
-    TOLERANCE,
-    TreeLikelihood,
-)
+from distsrc.methods.sensors.shortlist import earliest_reports, union_of_trees
+from distsrc.methods.sensors.simulated import SimilarOutbreaks, check_span
+from distsrc.methods.sensors.tree_likelihood import MEAN, NOISE, SCORE, STD, TIE, TreeLikelihood
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
 from distsrc.observations.arrivals import ArrivalTimes
@@ -50,10 +44,8 @@ def gaussian(
     """
     if noise is None and mean is not None and std is not None:
         noise = 0.0
-    search = _Search(
-        job, TreeLikelihood(mean, std, noise, mean_length(job.graph.weights)), shortlist
-    )
-    return search.scores(about_winner=search.fit, calibrate=search.calibrate)
+    model = TreeLikelihood(mean, std, noise, mean_length(job.graph.weights))
+    return _locate(job, model, shortlist)
 
 
 @method
@@ -70,67 +62,52 @@ def pinto(job: Job, *, mean: float, std: float, shortlist: int | None) -> Scores
     ('b', 2.0)
     """
     model = TreeLikelihood(mean, std, 0.0, mean_length(job.graph.weights), published=True)
-    return _Search(job, model, shortlist).scores()
+    return _locate(job, model, shortlist)
 
 
-class _Search:
-    """The candidates of one call, scored. Collective."""
+def _locate(job: Job, model: TreeLikelihood, shortlist: int | None) -> Scores[SensorResult]:
+    graph, evidence, nodes = job.graph, job.observations.timed(), job.observations.candidates
+    model.check_fittable(evidence)
 
-    def __init__(self, job: Job, model: TreeLikelihood, shortlist: int | None) -> None:
-        graph, evidence = job.graph, job.observations.timed()
-        self.job, self.evidence, self.model = job, evidence, model
-        model.check_fittable(evidence)
-        self.nodes = admitted = job.observations.candidates
-        length = shortlist or len(admitted)
-        self.exhaustive = length >= len(admitted) or is_tree(graph, evidence.nodes[0])
-        if not self.exhaustive:
-            _, rows = self._score(graph, earliest_reports(evidence))
-            leaders = rank(
-                admitted, rows[:, SCORE], length, lowest_wins=False, tolerance=rows[:, TOLERANCE]
-            )
-            self.nodes = np.sort(leaders.nodes[:length])
-            if length < len(evidence.sensors):  # then it is cheaper to search from the candidates
-                graph = corridors(graph, self.nodes, evidence.sensors, job.world)
-
-        self.trees, self.rows = self._score(graph, evidence)
-
-    def _score(self, graph: Graph, evidence: ArrivalTimes) -> tuple[Trees, Floats]:
-        world, sensors = self.job.world, evidence.sensors
-        remedy = f"or give a shortlist of fewer than {len(sensors):,} candidates"
-        if graph is not self.job.graph or evidence is not self.evidence:
+    def score(graph: Graph, seen: ArrivalTimes) -> tuple[Trees, Floats]:
+        remedy = f"or give a shortlist of fewer than {len(seen.sensors):,} candidates"
+        if graph is not job.graph or seen is not evidence:
             remedy = "or use fewer sensors"
-        trees = Trees(graph, graph.weights, sensors, world, self.job.memory, remedy)
-        rows = trees.score(self.nodes, partial(self.model.rate, trees, evidence), world)
-        if not np.isfinite(rows).all():
-            raise InputError(
-                "the scores overflow: mean and std are out of all scale with the times"
-            )
-        return trees, rows
+        trees = Trees(graph, graph.weights, seen.sensors, job.world, job.memory, remedy)
+        rows = trees.score(nodes, partial(model.rate, trees, seen), job.world)
+        if np.isfinite(rows).all():
+            return trees, rows
+        raise InputError("the scores overflow: mean and std are out of all scale with the times")
 
-    def scores(self, **more: Any) -> Scores[SensorResult]:
-        fields = counts_of(self.evidence, self.nodes) | {"exhaustive": self.exhaustive}
-        values, tolerance = self.rows[:, SCORE], self.rows[:, TOLERANCE]
-        return Scores(self.nodes, values, SensorResult, fields, tolerance=tolerance, **more)
+    length = shortlist or len(nodes)
+    exhaustive = length >= len(nodes) or is_tree(graph, evidence.nodes[0])
+    if not exhaustive:
+        _, rows = score(graph, earliest_reports(evidence))
+        leaders = rank(nodes, rows[:, SCORE], length, lowest_wins=False, tolerance=rows[:, TIE])
+        nodes = np.sort(leaders.nodes[:length])
+        if length < len(evidence.sensors):  # then it is cheaper to search from the candidates
+            graph = union_of_trees(graph, nodes, evidence.sensors, job.world)
+    trees, rows = score(graph, evidence)
+    scores, ties = rows[:, SCORE], rows[:, TIE]
+    check_span(job, nodes, scores, model.mean, model.std)
 
-    def fit(self, winner: int) -> dict[str, Any]:
-        """The winner's delays, and the start times that follow from them."""
-        evidence, given = self.evidence, self.model
-        row = self.rows[np.searchsorted(self.nodes, winner)].tolist()
-        fit = Record(mean=given.mean or row[MEAN], std=given.std or row[STD], noise=row[NOISE])
-        times = given._replace(**fit).starts(self.trees, evidence, winner)
+    def about_winner(winner: int) -> dict[str, Any]:
+        row = rows[np.searchsorted(nodes, winner)].tolist()
+        fit = Record(mean=model.mean or row[MEAN], std=model.std or row[STD], noise=row[NOISE])
+        times = model._replace(**fit).starts(trees, evidence, winner)
         starts = Record(zip(evidence.names, map(evidence.moment, times), strict=True))
         return {"fit": Record(fit, start=starts if len(starts) > 1 else starts[evidence.names[0]])}
 
-    def calibrate(self) -> Calibration:
-        job = self.job
-        under = partial(SimilarOutbreaks, job.graph, self.evidence, self.nodes, seed=job.seed)
-        similar = gaussian_outbreaks(self.model, self.evidence, under, self._rate_alone, job.world)
+    def calibrate() -> Calibration:
+        similar = SimilarOutbreaks(job, "gaussian", model.mean, model.std, model.noise)
 
         def trial(number: int) -> tuple[Ints, Floats, int]:
-            source, evidence = similar.outbreak(number)
-            return self.nodes, self._rate_alone(self.model, evidence)[:, SCORE], source
+            source, seen = similar.outbreak(number)
+            rows = trees.score(nodes, partial(model.rate, trees, seen), World())
+            return nodes, rows[:, SCORE], source
 
-        return Calibration(self.nodes, self.rows[:, SCORE], similar.describe(), trial)
+        return similar.calibration(scores, ties, trial)
 
-    def _rate_alone(self, model: TreeLikelihood, evidence: ArrivalTimes) -> Floats:
-        return self.trees.score(self.nodes, partial(model.rate, self.trees, evidence), World())
+    fields = counts_of(evidence, nodes) | {"exhaustive": exhaustive}
+    found = Scores(nodes, scores, SensorResult, fields, tolerance=ties, calibrate=calibrate)
+    return found if model.published else replace(found, about_winner=about_winner)

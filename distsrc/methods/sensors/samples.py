@@ -21,7 +21,7 @@ from distsrc.parallel.memory import Memory, format_size
 from distsrc.parallel.world import World
 from distsrc.spread.delays import Delays
 
-MOST_WAVES = 20  # each repeats all the searches
+MOST_PASSES = 20  # each repeats all the searches
 RUN_BYTES = 2**19  # of samples that are scored together, in the cache
 TICKS_A_DEVIATION = 10  # fine enough that rounding adds under 0.1% to an edge's variance
 
@@ -38,17 +38,17 @@ class Sampler:
         self.sensors, self.columns = np.unique(self.core.anchors[sensors], return_inverse=True)
         self.unit = law.mean * mean_length(graph.weights)
         lightest = 1.0 if graph.weights is None else graph.weights.min(initial=math.inf)
-        self.coarsest = law.deviation * min(lightest, math.sqrt(lightest)) / TICKS_A_DEVIATION
+        self.coarsest = law.deviation(lightest) / TICKS_A_DEVIATION
 
     def score(
         self, rate: Callable[[Array], Floats], width: int, world: World, memory: Memory
     ) -> Floats:
         """Each core node's `width` scores, by `rate(samples[node, draw, column])`. Collective."""
         size, node_bytes = self.core.size, 4 * self.draws * len(self.sensors)
-        wave = self._wave_length(node_bytes, 2 * 8 * width * size, world, memory)
-        table = world.shared_array((self.draws, wave, len(self.sensors)), np.float32)
+        held = self._nodes_a_pass(node_bytes, 2 * 8 * width * size, world, memory)
+        table = world.shared_array((self.draws, held, len(self.sensors)), np.float32)
         run, progress, rows = math.ceil(RUN_BYTES / node_bytes), Progress(), []
-        for first in range(0, size, wave):
+        for first in range(0, size, held):
             nodes = table[:, : size - first]
             with world.agreement():
                 for draw in range(self.draws)[world.share(self.draws)]:
@@ -62,10 +62,9 @@ class Sampler:
             rows.append(world.concatenate(np.concatenate(rated)))
         return np.concatenate(rows)
 
-    def _wave_length(self, node_bytes: int, score_bytes: int, world: World, memory: Memory) -> int:
-        """How many nodes' samples are held at once."""
+    def _nodes_a_pass(self, node_bytes: int, score_bytes: int, world: World, memory: Memory) -> int:
         (allowed, sharers), size = host_budget(memory, world), self.core.size
-        least = math.ceil(size / MOST_WAVES) * node_bytes + score_bytes * sharers
+        least = math.ceil(size / MOST_PASSES) * node_bytes + score_bytes * sharers
         if least > allowed:
             raise InputError(
                 f"{self.draws:,} draws for {counted(size, 'node')} and "
@@ -79,9 +78,8 @@ class Sampler:
     def _draw(self, draw: int, first: int, times: Array) -> None:
         """Fill `times[node - first, column]` for one draw of the delays."""
         core = self.core
-        delays = self.law.draw(
-            self.graph, int(np.random.default_rng([self.seed, draw]).integers(2**63))
-        )[self.arcs]
+        seed = int(np.random.default_rng([self.seed, draw]).integers(2**63))
+        delays = self.law.draw(self.graph, seed)[self.arcs]
         beyond = 2.5 * shortest_paths(core.indptr, core.indices, delays, 0)[0].max() or self.unit
         dtype = np.uint16 if beyond / 2**16 < self.coarsest else np.uint32
         tick = beyond / np.iinfo(dtype).max

@@ -23,7 +23,7 @@ def earliest_reports(evidence: ArrivalTimes) -> ArrivalTimes:
     return evidence.select(np.flatnonzero(np.isin(evidence.nodes, chosen)))
 
 
-def corridors(graph: Graph, candidates: Ints, sensors: Ints, world: World) -> Graph:
+def union_of_trees(graph: Graph, candidates: Ints, sensors: Ints, world: World) -> Graph:
     """The graph cut down to the trees from some candidates to the sensors. Collective.
 
     Those candidates' scores are the same in it as in the whole graph.

@@ -8,18 +8,18 @@ import distsrc
 
 def random_graph(seed, size=16, extra=0):
     """A tree with some extra edges. Its decimal weights make many paths tie."""
-    chance, graph = np.random.default_rng(seed), nx.random_labeled_tree(size, seed=seed)
-    graph.add_edges_from(chance.choice(size, 2, replace=False).tolist() for _ in range(extra))
-    nx.set_edge_attributes(graph, {edge: chance.integers(1, 4) / 10 for edge in graph.edges}, "km")
+    rng, graph = np.random.default_rng(seed), nx.random_labeled_tree(size, seed=seed)
+    graph.add_edges_from(rng.choice(size, 2, replace=False).tolist() for _ in range(extra))
+    nx.set_edge_attributes(graph, {edge: rng.integers(1, 4) / 10 for edge in graph.edges}, "km")
     return graph
 
 
 def outbreak(graph, count, seed, source=None, jitter=0.0, **options):
     """The times at some random sensors."""
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     times = distsrc.simulate_delays(graph, source, seed=seed, **options).times
-    sensors = chance.choice(list(times), count, replace=False).tolist()
-    return {sensor: chance.normal(100 + times[sensor], jitter) for sensor in sensors}
+    sensors = rng.choice(list(times), count, replace=False).tolist()
+    return {sensor: rng.normal(100 + times[sensor], jitter) for sensor in sensors}
 
 
 def scores(method, graph, arrivals, **options):

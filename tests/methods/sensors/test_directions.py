@@ -24,9 +24,9 @@ def active_subtree(tree, directions):
 def test_any_directions_leave_the_active_subtree_or_name_a_contradiction():
     outcomes = set()
     for seed in range(80):
-        tree, chance = random_graph(seed, size=12), np.random.default_rng(seed)
+        tree, rng = random_graph(seed, size=12), np.random.default_rng(seed)
         times = outbreak(tree, 4, seed)
-        directions = {node: int(chance.choice(list(tree[node]))) for node in list(times)[1:]}
+        directions = {node: int(rng.choice(list(tree[node]))) for node in list(times)[1:]}
         active = active_subtree(tree, directions)
         outcomes.add(bool(active))
         if active:

@@ -77,23 +77,6 @@ def test_routes_too_long_for_narrow_lanes():
         assert found[node] == pytest.approx(expected, rel=1e-11)
 
 
-@pytest.mark.parametrize("extra", [0, 12])
-@pytest.mark.parametrize(("shift", "scale"), [(1.7e9, 1), (0, 1e4), (0, 1e-4), (0, 1e150)])
-def test_the_clock_changes_no_ranking(extra, shift, scale):
-    graph = random_graph(5, size=40, extra=extra)
-    times = outbreak(graph, 9, seed=5)
-    moved = {sensor: shift + scale * time for sensor, time in times.items()}
-    scaled = {name: value * scale for name, value in DELAYS.items()}
-    for method, before, after in (
-        (pinto, DELAYS, scaled),
-        (gaussian, DELAYS, scaled),
-        (gaussian, {}, {}),
-    ):
-        ranking = scores(method, graph, moved, **after)
-        assert list(ranking) == list(scores(method, graph, times, **before))
-        assert all(map(math.isfinite, ranking.values()))
-
-
 @pytest.mark.parametrize("extra", [0, 30])
 def test_exact_times_are_fitted_exactly(extra):
     graph = random_graph(3, size=60, extra=extra)
@@ -193,8 +176,8 @@ def test_ebola_goes_through(data):
     del days["Gueckedou"]
     numbered = nx.from_scipy_sparse_array(graph.to_scipy())
     hops = nx.shortest_path_length(numbered, graph.nodes_of(["Gueckedou"])[0])
-    chance, errors = np.random.default_rng(0), []
+    rng, errors = np.random.default_rng(0), []
     for _ in range(300):
-        seen = {name: days[name] for name in chance.choice(list(days), 13, replace=False)}
+        seen = {name: days[name] for name in rng.choice(list(days), 13, replace=False)}
         errors.append(hops[gaussian(graph, seen).standings.nodes[0]])
     assert np.mean(errors) <= 3

@@ -37,14 +37,14 @@ def test_scores_are_the_density_of_the_differences(count, draws):
     times = dict(sorted(outbreak(graph, count, seed=1, mean=2).items()))
     shrinkage, differences = 2 * count / (2 * count + draws), np.diff(np.eye(count), axis=0)
     expected = {}
-    for node, samples in enumerate(samples_of(graph, list(times), Delays(mean=2), draws)):
+    for node, samples in enumerate(samples_of(graph, list(times), Delays(mean=2, std=0.5), draws)):
         covariance = np.cov((samples - samples.mean(axis=1, keepdims=True)).T, bias=True)
         covariance = (1 - shrinkage) * covariance + shrinkage * np.diag(covariance.diagonal())
         model = multivariate_normal(
             differences @ samples.mean(axis=0), differences @ covariance @ differences.T
         )
         expected[node] = model.logpdf(differences @ list(times.values()))
-    found = scores(synthetic_likelihood, graph, times, mean=2, draws=draws)
+    found = scores(synthetic_likelihood, graph, times, mean=2, std=0.5, draws=draws)
     assert found == pytest.approx(expected, rel=1e-3, abs=1e-3)
 
 

@@ -26,7 +26,7 @@ class Core(NamedTuple):
         For each arc, the length of the step from its neighbour to its node. Empty if all are 1.
     anchors
         For each node of the whole graph, the core node that stands for it, or `OUTSIDE`.
-    stalks
+    depths
         For each node of the whole graph, its distance from that core node.
     """
 
@@ -34,7 +34,7 @@ class Core(NamedTuple):
     indices: Ints
     lengths: Floats
     anchors: Ints
-    stalks: Floats
+    depths: Floats
 
     @property
     def size(self) -> int:
@@ -50,10 +50,10 @@ def core_of(graph: Graph, lengths: Floats | None, sensors: Ints) -> Core:
     lengths = frozen(np.empty(0) if lengths is None else lengths, np.float64)
     watched = np.zeros(graph.node_count, np.bool_)
     watched[sensors] = True
-    indptr, indices, lengths, anchors, stalks = _prune(
+    indptr, indices, lengths, anchors, depths = _prune(
         graph.indptr, graph.indices, lengths, watched, int(sensors[0])
     )
-    return Core(frozen(indptr, np.int64), frozen(indices, np.int32), lengths, anchors, stalks)
+    return Core(frozen(indptr, np.int64), frozen(indices, np.int32), lengths, anchors, depths)
 
 
 def mean_length(lengths: Floats | None) -> float:
@@ -66,7 +66,7 @@ def _prune(
 ) -> tuple[Ints, Ints, Floats, Ints, Floats]:
     # A breadth-first tree, by place in the queue.
     count = len(watched)
-    anchors, stalks = np.full(count, OUTSIDE, np.int32), np.zeros(count)
+    anchors, depths = np.full(count, OUTSIDE, np.int32), np.zeros(count)
     queue, parents = np.empty(count + 1, np.int32), np.empty(count + 1, np.int32)
     sizes = np.zeros(count, np.int32)  # how many core nodes each subtree holds
     queue[0], anchors[root], head, tail = root, 0, 0, 1
@@ -91,7 +91,7 @@ def _prune(
         coming = min(place + 24, tail - 1)
         for relative in queue[coming], queue[parents[coming]]:
             prefetch(anchors, relative)
-            prefetch(stalks, relative)
+            prefetch(depths, relative)
         node, parent = queue[place], parents[place]
         if sizes[place]:
             anchors[node], nodes[free[parent]], free[place] = free[parent], node, free[parent] + 1
@@ -103,7 +103,7 @@ def _prune(
                 while indices[arc] != queue[parent]:
                     arc += 1
                 length = lengths[arc]
-            stalks[node] = stalks[queue[parent]] + length
+            depths[node] = depths[queue[parent]] + length
 
     core_indptr, core_indices = np.zeros(size + 1, np.int64), np.empty(len(indices) + 1, np.int32)
     core_lengths, filled = np.empty(len(lengths) + 1), 0
@@ -116,7 +116,7 @@ def _prune(
             filled += core_indices[filled] != number  # a branch that was cut stands for this node
         core_indptr[number + 1] = filled
     core_lengths = core_lengths[: min(filled, len(lengths))]
-    return core_indptr, core_indices[:filled], core_lengths, anchors, stalks
+    return core_indptr, core_indices[:filled], core_lengths, anchors, depths
 
 
 @inline

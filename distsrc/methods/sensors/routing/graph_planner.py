@@ -1,11 +1,11 @@
 """The plan for a graph with cycles, where each candidate has a tree of its own.
 
 All sensors leave the candidate together and follow their routes, a step at a time. Those that
-stand on one node form a party. A party's subtree depends only on its node and its members, so it
+stand on one node form a group. A group's subtree depends only on its node and its members, so it
 stops when it is down to one sensor, or when it has been met before. On a deep graph nearly all
 have, and a candidate costs a few steps whatever its distance from the sensors.
 
-A party's members on one page of the routes form a squad, which one comparison of a line moves.
+A group's members on one page of the routes form a subgroup, which one comparison of a line moves.
 A subtree is always merged in the same order, so what was met before changes no bit of a score.
 """
 
@@ -28,15 +28,15 @@ OPEN = np.uint32(2**32 - 1)  # in place of a subtree that is not yet known
 
 ONE = index(1)
 
-# A squad's `lanes` are bits. Its `lead` is its lowest column, which lies `distance` from the node
-# that it has just left.
-_SQUAD = np.dtype(
-    [("distance", "i8")] + [(name, "u4") for name in ("page", "lanes", "party", "node", "lead")],
+# A subgroup's `lanes` are bits. Its `lead` is its lowest column, which lies `distance` from the
+# node that it has just left.
+_SUBGROUP = np.dtype(
+    [("distance", "i8")] + [(name, "u4") for name in ("page", "lanes", "group", "node", "lead")],
     align=True,
 )
-# A party's `members` are the sum of its squads' 64-bit hashes, and `length` runs from its node
-# down to its `subtree`. Its `lead` and `distance` are those of its first squad.
-_PARTY = np.dtype(
+# A group's `members` are the sum of its subgroups' 64-bit hashes, and `length` runs from its node
+# down to its `subtree`. Its `lead` and `distance` are those of its first subgroup.
+_GROUP = np.dtype(
     [(name, "i8") for name in ("members", "lead_alone", "distance", "length")]
     + [(name, "u4") for name in ("node", "parent", "lead", "subtree", "slot")],
     align=True,
@@ -51,8 +51,8 @@ class GraphPlanner:
         stops[sensors] = True
         self.next_stops = _skip_chains(core.indptr, core.indices, stops)
         self.memo = np.empty(MOST_MEMO, _MEMO)
-        self.party_at = np.zeros(core.size, np.uint32)
-        self.parties = np.empty(core.size + len(sensors) + 1, _PARTY)
+        self.group_at = np.zeros(core.size, np.uint32)
+        self.groups = np.empty(core.size + len(sensors) + 1, _GROUP)
 
     def plans(self, candidates: Ints, sensors: Ints) -> Iterator[Plan]:
         """Plans for successive runs of the candidates. `sensors` are places among all sensors."""
@@ -62,7 +62,7 @@ class GraphPlanner:
             roots = np.empty(len(candidates), ROOT)
             merged, done = _plan(
                 self.indptr, self.next_stops, table, shift, tick, columns[sensors], candidates,
-                self.party_at, self.parties, self.memo, merges, roots,
+                self.group_at, self.groups, self.memo, merges, roots,
             )  # fmt: skip
             yield Plan(merges[:merged], roots[:done])
             if not len(candidates := candidates[done:]):
@@ -71,7 +71,7 @@ class GraphPlanner:
 
 @kernel
 def _skip_chains(indptr: Ints, indices: Ints, stops: Bools) -> Ints:
-    """For each node, itself and the first stop along each arc. Parties split only at stops."""
+    """For each node, itself and the first stop along each arc. Groups split only at stops."""
     next_stops = np.empty(len(indices) + len(stops), np.uint32)
     for stop in range(len(stops)):
         next_stops[indptr[stop] + stop] = stop
@@ -94,8 +94,8 @@ def _plan(
     tick: float,
     columns: Ints,
     candidates: Ints,
-    party_at: Ints,
-    parties: Array,
+    group_at: Ints,
+    groups: Array,
     memo: Array,
     merges: Array,
     roots: Array,
@@ -110,7 +110,7 @@ def _plan(
     for sensor, column in enumerate(columns):
         sensor_in[column] = sensor
         everyone[column // width] |= 1 << column % width
-    squads, moved = np.empty(count + 1, _SQUAD), np.empty(count, _SQUAD)
+    subgroups, moved = np.empty(count + 1, _SUBGROUP), np.empty(count, _SUBGROUP)
     memo_size = _clear(memo, 0, LEAST_MEMO)
     leads = np.zeros(count + len(merges), np.int64)  # from each subtree's top to its lead
     merged = index(0)
@@ -118,36 +118,37 @@ def _plan(
     for done in range(len(candidates)):
         if merged + count > len(merges):
             return merged, done
-        root, walking, formed = parties[0], index(0), ONE
+        root, walking, formed = groups[0], index(0), ONE
         root.node, root.subtree = candidates[done], OPEN
         for page in range(pages):
-            squad = squads[walking]
-            squad.page, squad.lanes, squad.party, squad.node = page, everyone[page], 0, root.node
+            subgroup = subgroups[walking]
+            subgroup.page, subgroup.lanes = page, everyone[page]
+            subgroup.group, subgroup.node = 0, root.node
             walking += index(everyone[page] != 0)
         while walking:
-            arrived = _step(indptr, next_stops, table, shift, squads, walking, moved)
-            earlier, formed = formed, _gather(moved, arrived, party_at, parties, formed)
-            _recall(parties, earlier, formed, sensor_in, memo, memo_size)
+            arrived = _step(indptr, next_stops, table, shift, subgroups, walking, moved)
+            earlier, formed = formed, _gather(moved, arrived, group_at, groups, formed)
+            _recall(groups, earlier, formed, sensor_in, memo, memo_size)
             walking = index(0)
             for number in range(arrived):
-                squads[walking] = moved[number]
-                walking += index(parties[moved[number].party].subtree == OPEN)
+                subgroups[walking] = moved[number]
+                walking += index(groups[moved[number].group].subtree == OPEN)
 
         while memo_size < MOST_MEMO and memo_size < 16 * formed:
             memo_size = _clear(memo, memo_size, 2 * memo_size)
 
-        # Children come after their parents, so each party is whole by the time it is merged.
+        # Children come after their parents, so each group is whole by the time it is merged.
         while formed > ONE:
             formed -= ONE
-            party = parties[formed]
-            parent, merge, entry = parties[party.parent], merges[merged], memo[party.slot]
-            subtree, sibling, outcome = party.subtree, parent.subtree, index(count) + merged
-            length, first = party.distance - leads[subtree], sibling == OPEN
-            entry.members, entry.node, entry.subtree = party.members, party.node, subtree
-            party_at[party.node] = 0
+            group = groups[formed]
+            parent, merge, entry = groups[group.parent], merges[merged], memo[group.slot]
+            subtree, sibling, outcome = group.subtree, parent.subtree, index(count) + merged
+            length, first = group.distance - leads[subtree], sibling == OPEN
+            entry.members, entry.node, entry.subtree = group.members, group.node, subtree
+            group_at[group.node] = 0
             merge.left, merge.left_length = subtree, length * tick
             merge.right, merge.right_length = sibling, parent.length * tick
-            leads[outcome] = party.distance
+            leads[outcome] = group.distance
             parent.subtree, parent.length = pick(first, subtree, outcome), pick(first, length, 0)
             merged += index(not first)
         roots[done].subtree, roots[done].length = root.subtree, root.length * tick
@@ -160,26 +161,23 @@ def _step(
     next_stops: Ints,
     table: Array,
     shift: int,
-    squads: Array,
+    subgroups: Array,
     count: int,
     moved: Array,
 ) -> int:
-    """Split each squad by its members' next hops, and move the parts to their next stops."""
+    """Split each subgroup by its members' next hops, and move the parts to their next stops."""
     size, width = index(table.shape[1]), index(table.shape[2])
     mask, arrived = (ONE << index(shift)) - ONE, index(0)
     for number in range(count):
-        page, waiting, here = (
-            squads[number].page,
-            index(squads[number].lanes),
-            squads[number].node,
-        )
+        whole = subgroups[number]
+        page, waiting, here = whole.page, index(whole.lanes), whole.node
         line, row = load(table, page * size + here), index(indptr[here]) + here
         while waiting:
             lane, part = index(lowest_bit(waiting)), moved[arrived]
             route = index(table[page, here, lane])
             together = waiting & lanes_holding(line, mask, route & mask)
             waiting ^= together
-            part.page, part.lanes, part.party = page, together, squads[number].party
+            part.page, part.lanes, part.group = page, together, whole.group
             part.node, part.lead = next_stops[row + (route & mask)], page * width + lane
             part.distance = route >> index(shift)
             arrived += ONE
@@ -187,19 +185,19 @@ def _step(
 
 
 @inline
-def _gather(squads: Array, count: int, party_at: Ints, parties: Array, formed: int) -> int:
-    """Make a new party of the squads on each node, and say how many parties there now are."""
+def _gather(subgroups: Array, count: int, group_at: Ints, groups: Array, formed: int) -> int:
+    """Make a new group of the subgroups on each node, and say how many groups there now are."""
     earlier = formed
     for number in range(count):
-        squad, spare = squads[number], parties[formed]
-        known, lanes = index(party_at[squad.node]), index(squad.lanes)
-        joined, members = pick(known < earlier, formed, known), mix(squad.page << 32, lanes)
+        subgroup, spare = subgroups[number], groups[formed]
+        known, lanes = index(group_at[subgroup.node]), index(subgroup.lanes)
+        joined, members = pick(known < earlier, formed, known), mix(subgroup.page << 32, lanes)
         formed += index(known < earlier)
-        spare.node, spare.parent, spare.lead = squad.node, squad.party, squad.lead
-        spare.distance, spare.members = squad.distance, 0
+        spare.node, spare.parent, spare.lead = subgroup.node, subgroup.group, subgroup.lead
+        spare.distance, spare.members = subgroup.distance, 0
         spare.lead_alone = pick(lanes & (lanes - ONE) == 0, members, 0)
-        party_at[squad.node] = squad.party = joined
-        parties[joined].members += members
+        group_at[subgroup.node] = subgroup.group = joined
+        groups[joined].members += members
     return formed
 
 
@@ -211,12 +209,12 @@ def _clear(memo: Array, first: int, end: int) -> int:
 
 
 @inline
-def _recall(parties: Array, first: int, end: int, sensor_in: Ints, memo: Array, size: int) -> None:
-    """Give a subtree to each party that is one sensor, or that the memo holds."""
+def _recall(groups: Array, first: int, end: int, sensor_in: Ints, memo: Array, size: int) -> None:
+    """Give a subtree to each group that is one sensor, or that the memo holds."""
     for number in range(first, end):
-        party = parties[number]
-        alone = party.members == party.lead_alone
-        party.slot = pick(alone, 0, (party.members + party.node) & (size - 1))
-        entry = memo[party.slot]
-        met = (entry.members ^ party.members) | (entry.node ^ party.node) == 0
-        party.subtree = pick(alone, sensor_in[party.lead], pick(met, entry.subtree, OPEN))
+        group = groups[number]
+        alone = group.members == group.lead_alone
+        group.slot = pick(alone, 0, (group.members + group.node) & (size - 1))
+        entry = memo[group.slot]
+        met = (entry.members ^ group.members) | (entry.node ^ group.node) == 0
+        group.subtree = pick(alone, sensor_in[group.lead], pick(met, entry.subtree, OPEN))

@@ -5,6 +5,7 @@ traces its label-ordered breadth-first tree, so one search from each sensor serv
 """
 
 import math
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def route_searcher(core: Core, sources: Ints) -> tuple[Searcher, float]:
 def _count_in_ticks(core: Core, hub: int, bits: int) -> tuple[Floats, Floats, float, int]:
     """The arcs' lengths both ways, the tick, and a bound on all distances.
 
-    The tick is a power of ten, so that 0.1 + 0.2 is 0.3.
+    The tick divides all lengths, or else is a power of ten, so that 0.1 + 0.2 is 0.3 in any unit.
     """
     indptr, indices, lengths, *_ = core
     tails, heads = np.arange(core.size).repeat(np.diff(indptr)), indices.astype(np.int64)
@@ -90,9 +91,22 @@ def _count_in_ticks(core: Core, hub: int, bits: int) -> tuple[Floats, Floats, fl
     beyond = 2.5 * shortest_paths(indptr, indices, longer, hub)[0].max()
 
     digits = math.floor((bits - 1) * math.log10(2) - math.log10(beyond))
-    tick = 10.0 ** -(digits if (lengths % 1).any() else min(digits, 0))
-    exact = np.minimum(lengths, beyond) / tick  # no path takes a longer edge
+    lengths = np.minimum(lengths, beyond)  # no path takes a longer edge
+    tick = _common_measure(lengths[lengths < beyond], 10.0**-digits)
+    exact = lengths / tick
     inward = np.maximum(exact.round(), 1)
     if (abs(inward - exact) > 1e-6 * exact).any():
         notice(f"the weights vary too widely to add exactly, and are rounded to {tick:g}")
     return inward, inward[reverse], tick, int(beyond / tick) + core.size
+
+
+def _common_measure(lengths: Floats, finest: float) -> float:
+    """The greatest length of which all are multiples but for rounding, or else `finest`."""
+    measure = float(lengths.min())
+    while measure > finest:
+        ratios = lengths / measure
+        if not len(odd := ratios[abs(ratios - ratios.round()) > 1e-14 * ratios]):
+            return measure
+        parts = Fraction(odd.min()).limit_denominator(10**6).denominator
+        measure /= parts if parts > 1 else math.inf
+    return finest

@@ -66,15 +66,14 @@ class Trees:
         if self.core.is_tree:  # sharing out the two passes would cost more than they do
             return rate(distinct).take(np.cumsum(wanted, dtype=np.int32)[anchors] - 1, axis=0)
 
-        count = max(math.ceil(len(distinct) / LONGEST_RUN), RUNS_A_RANK * (world.size - 1))
-        runs = np.array_split(distinct, math.ceil(count / world.size) * world.size)
-        mine, progress, rows = runs[world.rank :: world.size], Progress(), []
+        size = world.size
+        count = max(math.ceil(len(distinct) / LONGEST_RUN), RUNS_A_RANK * (size - 1))
+        runs = np.array_split(distinct, math.ceil(count / size) * size)
+        mine, progress, rows = runs[world.rank :: size], Progress(), []
         for done, run in enumerate(mine):
             progress("scoring the candidates: %d%%", 100 * done // len(mine))
             rows.append(rate(run))
-        dealt = np.concatenate(
-            [run for rank in range(world.size) for run in runs[rank :: world.size]]
-        )
+        dealt = np.concatenate([run for rank in range(size) for run in runs[rank::size]])
         row_of = np.empty(self.core.size, np.int64)
         row_of[dealt] = np.arange(len(dealt))
         return world.concatenate(np.concatenate(rows)).take(row_of[anchors], axis=0)
