@@ -77,7 +77,7 @@ def coverage(rows):
 def time_unit(rows):
     print_header("graph", "sensors", "true means refused", "hours taken for days, refused")
     met = True
-    for family, count in rows(product(FAMILIES, [3, 15])):
+    for family, count in rows(product(FAMILIES, [3, 6, 15])):
         graph = sets.graph_of(family)
         right, wrong = (
             [sets.refusals(graph, delays, count, 100, days) for delays in sets.DELAYS]

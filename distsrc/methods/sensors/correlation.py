@@ -6,17 +6,17 @@ import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.methods.job import Job
-from distsrc.methods.sensors.contrasts import FLAT, HH, TH, TT, contrasts, time_rounding
+from distsrc.methods.sensors.contrasts import FLAT, time_rounding
 from distsrc.methods.sensors.result import SensorResult, counts_of
 from distsrc.methods.sensors.routing.core import mean_length
+from distsrc.methods.sensors.routing.plan import Plan
 from distsrc.methods.sensors.routing.trees import Trees
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Floats, Ints
+from distsrc.native.compiled import kernel
 
 TIE = 1e-9
-# Edges that are shrunk this much add no variance beside the reporting noise, which turns the
-# Gaussian model's forms into plain sums of squares about the means.
-SHRINK = 2.0**-100
+_COUNT, _TIME, _DISTANCE, _TT, _TH, _HH = range(6)
 
 
 @method
@@ -58,12 +58,41 @@ def _correlate(job: Job, lengths: Floats | None) -> Scores[SensorResult]:
     if not evidence.differences:
         raise InputError("too few sensors for a correlation: that takes 2 reached in one cascade")
     trees = Trees(job.graph, lengths, evidence.sensors, job.world, job.memory)
-    fold = partial(contrasts, noises=np.ones(1), drift=0.0, unit=mean_length(lengths) / SHRINK)
+    unit = mean_length(lengths)
 
     def rate(anchors: Ints) -> Floats:
-        tt, th, hh = trees.sums(anchors, evidence.batches, fold)[:, 0, [TT, TH, HH]].T
-        varied = (tt > 0) & (hh > FLAT * SHRINK**2 * evidence.differences)
+        tt, th, hh = trees.sums(anchors, evidence.batches, partial(_moments, unit=unit)).T
+        varied = (tt > 0) & (hh > FLAT * evidence.differences)
         return np.divide(th, np.sqrt(tt * hh), out=np.zeros(len(th)), where=varied).clip(-1, 1)
 
     scores, tolerance = trees.score(nodes, rate, job.world), TIE + time_rounding(evidence)
     return Scores(nodes, scores, SensorResult, counts_of(evidence, nodes), tolerance=tolerance)
+
+
+@kernel
+def _moments(plan: Plan, times: Floats, unit: float) -> Floats:
+    """Each root's sums of squares and products about the means, by Chan's pairwise update."""
+    (merges, roots), count = plan, times.shape[1]
+    sums, states = np.zeros((len(roots), 3)), np.empty((count + len(merges), 6))
+    for cascade in range(len(times)):
+        for sensor in range(count):
+            for field in range(6):
+                states[sensor, field] = 0.0
+            states[sensor, _COUNT], states[sensor, _TIME] = 1.0, times[cascade, sensor]
+        for number, merge in enumerate(merges):
+            left, right, outcome = states[merge.left], states[merge.right], states[count + number]
+            distance = left[_DISTANCE] + merge.left_length / unit
+            distance_gap = right[_DISTANCE] + merge.right_length / unit - distance
+            time_gap = right[_TIME] - left[_TIME]
+            outcome[_COUNT] = left[_COUNT] + right[_COUNT]
+            pull = right[_COUNT] / outcome[_COUNT]
+            outcome[_TIME] = left[_TIME] + time_gap * pull
+            outcome[_DISTANCE] = distance + distance_gap * pull
+            pull *= left[_COUNT]
+            outcome[_TT] = left[_TT] + right[_TT] + time_gap * time_gap * pull
+            outcome[_TH] = left[_TH] + right[_TH] + time_gap * distance_gap * pull
+            outcome[_HH] = left[_HH] + right[_HH] + distance_gap * distance_gap * pull
+        for place, root in enumerate(roots):
+            for field in range(3):
+                sums[place, field] += states[root.subtree, _TT + field]
+    return sums
