@@ -36,9 +36,7 @@ def summarize_graph(
         isolated=int(np.count_nonzero(sizes == 1)),
         mean_degree=2 * graph.edge_count / graph.node_count,
         max_degree=int(graph.degrees.max()),
-        weighted=graph.stores_weights
-        if isinstance(graph, StoredGraph)
-        else graph.weights is not None,
+        weighted="weight" in graph.options,
         dropped=Record(graph.dropped._asdict()),
     )
     choices: Sequence[str | None] = partitions or CUTS

@@ -1,22 +1,21 @@
 """Files that say when each node was reached: sensors' reports, line lists and case counts."""
 
-from collections.abc import Collection
 from datetime import timedelta
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from distsrc.errors import check_choice
 from distsrc.files.input_file import FilePath, shown
-from distsrc.files.options import TIME_FORMATS, TIME_UNITS
 from distsrc.files.tables import times as timing
 from distsrc.files.tables.counts import read_counts
 from distsrc.files.tables.headings import ATTRIBUTE, DIAGNOSIS, HEADINGS, PERSON
 from distsrc.files.tables.nodes import absent_nodes, find_nodes
 from distsrc.files.tables.reading import node_table
 from distsrc.files.tables.states import CASES, read_states
-from distsrc.files.tables.table import Column, Table
+from distsrc.files.tables.table import Table
 from distsrc.files.text.rows import plain_heading
+from distsrc.files.text.spellings import WORDS, in_any_case
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
@@ -24,24 +23,11 @@ from distsrc.native.arrays import Bools, Floats, Ints
 from distsrc.observations.records import Arrivals
 from distsrc.observations.states import SUSCEPTIBLE, UNKNOWN_WORDS
 
-_UNKNOWN = {spell(word) for word in UNKNOWN_WORDS for spell in (str, str.capitalize, str.upper)}
+_UNKNOWN = {*WORDS, *in_any_case(UNKNOWN_WORDS)}
 
 
 def read_arrivals(
-    path: FilePath,
-    graph: GraphLike,
-    *,
-    time_unit: str | None = None,
-    time_format: str | None = None,
-    node_column: Column = None,
-    time_column: Column = None,
-    state_column: Column = None,
-    count_column: Column = None,
-    from_column: Column = None,
-    cascade_column: Column = None,
-    case_states: str | Collection[str] | None = None,
-    missing: str | float | None = None,
-    skip_unknown: bool = False,
+    path: FilePath, graph: GraphLike, *, time_unit: str | None = None, **options: Any
 ) -> Arrivals:
     r"""Read when nodes were reached, from sensors' reports, a line list or a table of counts.
 
@@ -58,14 +44,10 @@ def read_arrivals(
     time_format
         How the times are written, where that is unclear: `numbers`, `dmy`, `mdy`, `ymd`,
         `year-week` or `year-month`.
-    node_column, time_column, state_column, count_column, from_column, cascade_column
+    time_column, from_column, cascade_column
         A heading, a number from 1, or `"none"`. By default the contents and headings decide.
-    case_states
-        The states that count as cases, such as `"confirmed,suspected"`.
-    missing
-        A code that stands for an empty cell, such as -1. With `"none"`, every time is real.
-    skip_unknown
-        Whether to set aside the nodes that the graph lacks, and not refuse the file.
+    node_column, state_column, count_column, case_states, missing, skip_unknown
+        As in `read_snapshot`. With `missing="none"`, every time is real.
 
     Examples
     --------
@@ -76,12 +58,11 @@ def read_arrivals(
     ...     read_arrivals(path, networkx.path_graph(3), time_unit="hours").times
     array([ 0., 36.])
     """
-    check_choice("time_unit", time_unit or "days", TIME_UNITS)
-    check_choice("time_format", time_format or "numbers", TIME_FORMATS)
-    named = {"node": node_column, "time": time_column, "state": state_column}
-    named |= {"count": count_column, "from": from_column, "cascade": cascade_column}
     graph, order = as_graph(graph), "node time from cascade"
-    with node_table(path, graph, named, order, missing, skip_unknown) as (table, nodes):
+    with node_table(path, graph, order, "arrivals", time_unit=time_unit, **options) as (
+        table,
+        nodes,
+    ):
         if not len(nodes):
             raise table.file.error("no sensor is listed")
         for role in {"from", "cascade"} - table.places.keys():
@@ -92,7 +73,7 @@ def read_arrivals(
             number = {name: at for at, name in enumerate(set(cascades))}
             keys = nodes + graph.node_count * np.array([number[name] for name in cascades])
 
-        (times, epoch, unit), kept = _reports(table, keys, time_unit, time_format, case_states)
+        (times, epoch, unit), kept = _reports(table, keys)
         if np.isnan(times := times[kept]).all():
             raise table.file.error("no sensor was reached: no case has a time")
         if epoch and (start := np.nanmin(times)):
@@ -105,7 +86,7 @@ def read_arrivals(
         return Arrivals(
             graph.labels.take(nodes[kept]),
             times,
-            senders=_senders(table, graph, skip_unknown),
+            senders=_senders(table, graph),
             cascades=cascades and list(compress(cascades, kept)),
             path=table.file.path,
             lines=table.lines.tolist(),
@@ -116,13 +97,7 @@ def read_arrivals(
         )
 
 
-def _reports(
-    table: Table,
-    keys: Ints,
-    unit: str | None,
-    form: str | None,
-    case_states: str | Collection[str] | None,
-) -> tuple[timing.Times, Bools]:
+def _reports(table: Table, keys: Ints) -> tuple[timing.Times, Bools]:
     """Each row's time, NaN if it was not reached, and whether the row tells either of those."""
     counts, periods = read_counts(table) or (None, [])
     unknown = np.zeros(len(keys), bool)
@@ -132,7 +107,7 @@ def _reports(
                 "no count is 0, so all were reached at once; if a column holds times, name it "
                 "with --time-column"
             )
-        times = timing.parse_times(table, periods, unit, form, in_header=True)
+        times = timing.parse_times(table, periods, in_header=True)
         first = np.fmin.reduce(np.where(counts > 0, times.values, np.nan), axis=1)
         times, counts = times._replace(values=first), np.fmax.reduce(counts, axis=1)
     else:
@@ -143,14 +118,14 @@ def _reports(
         if not _UNKNOWN.isdisjoint(texts):
             unknown = np.array([text in _UNKNOWN for text in texts])
             texts = ["" if text in _UNKNOWN else text for text in texts]
-        times = timing.parse_times(table, texts, unit, form)
+        times = timing.parse_times(table, texts)
         counts = None if counts is None else counts[:, 0]
 
     timeless = np.isnan(times.values)
     of_people = _lists_cases(table)
     is_onset = "onset" in table.words(table.places.get("time"))
     onsets = ~timeless & is_onset if of_people and counts is None else None
-    if (states := read_states(table, case_states, onsets)) is not None:
+    if (states := read_states(table, onsets)) is not None:
         is_case = np.isin(states, CASES)
         # Who is healthy now may have recovered, unless a sensor's empty time says otherwise.
         unreached = (states == SUSCEPTIBLE) | (~is_case & timeless & (not of_people))
@@ -213,12 +188,12 @@ def _cascades(table: Table) -> list[str] | None:
     return names if any(names) else None
 
 
-def _senders(table: Table, graph: Graph, skip_unknown: bool) -> list[Label | None] | None:
+def _senders(table: Table, graph: Graph) -> list[Label | None] | None:
     if (at := table.places["from"]) is None:
         return None
     nodes = find_nodes(graph, table.cells(at))
     unknown = (nodes == MISSING) & table.filled(at)
-    if unknown.any() and not skip_unknown:
+    if unknown.any() and not table.options["skip_unknown"]:
         raise absent_nodes(table, graph, at, unknown)
     table.set_aside(np.count_nonzero(unknown), "sender", "that the graph lacks")
     labels = iter(graph.labels.take(nodes[nodes != MISSING]))

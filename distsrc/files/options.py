@@ -5,6 +5,12 @@ from distsrc.options import SWITCH, Option, choice, section, text
 TIME_UNITS = "milliseconds", "seconds", "minutes", "hours", "days", "weeks"
 TIME_FORMATS = "numbers", "dmy", "mdy", "ymd", "year-week", "year-month"
 
+MISSING_CODES = Option(
+    "missing",
+    text("CODE"),
+    "Codes that mean no node, or never, such as NA or -1,999. With none, every value is real.",
+)
+
 # Of `read_graph`, but for the edge attributes: those are options of the methods that use them.
 GRAPH_OPTIONS = section(
     "Reading the graph",
@@ -12,11 +18,7 @@ GRAPH_OPTIONS = section(
     Option(
         "columns", text("A,B"), "An edge table's endpoint columns, by name or by number from 1."
     ),
-    Option(
-        "missing",
-        text("CODE"),
-        "A code that means no node, or never, such as NA or -1. With none, every value is real.",
-    ),
+    MISSING_CODES,
 )
 
 _COLUMN = text("COLUMN")
@@ -46,7 +48,7 @@ _TIMED_TABLE = section(
 )
 
 # Of `read_snapshot` and `read_arrivals`, by the option that names the file.
-# Both also take `missing`.
+# Both also take `MISSING_CODES`.
 OBSERVATION_OPTIONS: dict[str, tuple[Option, ...]] = {
     "infected": _ANY_TABLE,
     "arrivals": _ANY_TABLE + _TIMED_TABLE,

@@ -1,6 +1,6 @@
 """Files that say which nodes were infected, and other lists of nodes."""
 
-from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from distsrc.files.tables.counts import read_counts
 from distsrc.files.tables.headings import ONSET, PERSON
 from distsrc.files.tables.reading import node_table
 from distsrc.files.tables.states import UNKNOWN, read_states
-from distsrc.files.tables.table import Column, Table
+from distsrc.files.tables.table import Table
 from distsrc.files.tables.times import time_columns
+from distsrc.files.text.rows import outline
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.labels import Label
 from distsrc.native.arrays import Ints
@@ -20,18 +21,7 @@ from distsrc.observations.states import HEALTHY, INFECTED, RECOVERED, SUSCEPTIBL
 _LETTERS = {INFECTED: "I", RECOVERED: "R", SUSCEPTIBLE: "S"}
 
 
-def read_snapshot(
-    path: FilePath,
-    graph: GraphLike,
-    *,
-    node_column: Column = None,
-    state_column: Column = None,
-    time_column: Column = None,
-    count_column: Column = None,
-    case_states: str | Collection[str] | None = None,
-    missing: str | float | None = None,
-    skip_unknown: bool = False,
-) -> Snapshot:
+def read_snapshot(path: FilePath, graph: GraphLike, **options: Any) -> Snapshot:
     r"""Read the infected nodes: one label a line, a line list, or a table of states or counts.
 
     Parameters
@@ -47,7 +37,7 @@ def read_snapshot(
     case_states
         The states that count as cases, such as `"confirmed,suspected"`.
     missing
-        A code that stands for an empty cell.
+        Codes that stand for an empty cell, such as `-1` or `"88,99"`.
     skip_unknown
         Whether to set aside the nodes that the graph lacks, and not refuse the file.
 
@@ -61,9 +51,8 @@ def read_snapshot(
     Snapshot(infected=[0], recovered=[1], susceptible=[2])
     """
     graph = as_graph(graph)
-    named = {"node": node_column, "state": state_column, "time": time_column, "count": count_column}
-    with node_table(path, graph, named, "node state", missing, skip_unknown) as (table, nodes):
-        states = _states(table, case_states)
+    with node_table(path, graph, "node state", **options) as (table, nodes):
+        states = _states(table)
         table.set_aside(np.count_nonzero(states == UNKNOWN), "row", "with no state")
         table.keep(listed := states > HEALTHY)
         nodes, states = nodes[listed], states[listed]
@@ -81,7 +70,7 @@ def read_snapshot(
         return Snapshot(infected, recovered, susceptible, table.left_aside)
 
 
-def _states(table: Table, case_states: str | Collection[str] | None) -> Ints:
+def _states(table: Table) -> Ints:
     """What the states say of each row, or else the counts, or else the times."""
     counts = read_counts(table)
     timed = table.places.get("time")
@@ -91,7 +80,7 @@ def _states(table: Table, case_states: str | Collection[str] | None) -> Ints:
     onsets = [at for at in times if table.words(at) & ONSET or at == timed]
     ill = table.filled(onsets[0]) if onsets else np.zeros(len(table.rows), bool)
     all_are_cases = table.places.get("state", 0) is None
-    states = read_states(table, case_states, None if counts else ill)
+    states = read_states(table, None if counts else ill)
     if counts:
         most = np.fmax.reduce(counts[0], axis=1)
         by_count = np.select([most > 0, most <= 0], [INFECTED, HEALTHY], UNKNOWN)
@@ -126,17 +115,17 @@ def _first_rows(nodes: Ints) -> Ints:
 
 def read_nodes(path: FilePath, graph: GraphLike) -> list[Label]:
     """Read one label a line, or a table's column `node`. A repeat is left out."""
-    with node_table(path, graph := as_graph(graph), {}) as (_, nodes):
+    with node_table(path, graph := as_graph(graph)) as (_, nodes):
         return list(dict.fromkeys(graph.labels.take(nodes)))
 
 
 def read_rounds(path: FilePath, graph: GraphLike) -> dict[Label, int]:
     """Read a table of `node` and `round`, such as a schedule of crashes."""
-    with node_table(path, graph := as_graph(graph), {}, "node round") as (table, nodes):
+    with node_table(path, graph := as_graph(graph), "node round") as (table, nodes):
         if not len(nodes):
             return {}
         if (at := table.places.get("round", table.headed("round"))) is None:
-            raise table.file.error(f"expected the columns 'node' and 'round', but {table.outline}")
+            raise table.file.error(f"expected a column 'round', but {outline(table.header)}")
         rounds = table.numbers(table.texts(at), "round")
         whole = (rounds >= 0) & (rounds % 1 == 0) & (rounds <= 2**53)
         table.refuse(~whole, "the round in {row} is not a whole number from 0 to 2^53")

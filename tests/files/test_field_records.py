@@ -230,6 +230,17 @@ def test_unclear_arrivals_name_the_option_that_settles_them(table, text, option,
     assert times_of(read_arrivals(table(text), PATH, **{option: value})) == times
 
 
+@pytest.mark.parametrize("codes", ["-99,999", " 999, -99,none", [-99, 999.0]])
+def test_several_codes_may_mean_never(table, codes):
+    path = table("node,time / 1,2 / 8,-99 / 9,999.0")
+    assert times_of(read_arrivals(path, PATH, missing=codes)) == {1: 2, 8: None, 9: None}
+
+
+def test_an_option_of_arrivals_is_refused_for_a_snapshot(table):
+    with pytest.raises(InputError, match="--time-unit does not apply to --infected"):
+        read_snapshot(table("5"), PATH, time_unit="days")
+
+
 def test_a_bad_count_is_not_passed_over(table):
     with pytest.raises(InputError, match="line 2: the count 'few' is not a number"):
         read_arrivals(table("node,day,cases / 4,1,few / 4,3,1"), PATH)
@@ -250,7 +261,7 @@ def test_any_column_can_be_named(table):
         assert (arrivals.sensors, arrivals.times.tolist()) == ([3, 4, 4], [0.5, 2, 1])
         assert (arrivals.senders, arrivals.cascades) == ([None, 3, 5], ["x", "x", "y"])
     for name in "where", 0, 3:
-        with pytest.raises(InputError, match=f"--node-column {name} .*header is 'node, time'"):
+        with pytest.raises(InputError, match=f"named '{name}': the header is 'node, time'"):
             read_arrivals(table("node,time / 1,2"), PATH, node_column=name)
 
 

@@ -9,6 +9,7 @@ from distsrc.errors import InputError, check_choice
 from distsrc.files.graphs.format import Format, MappedFormat, Request
 from distsrc.files.input_file import HEAD, MIB, FilePath, InputFile, inner_suffix, reading
 from distsrc.files.output import WORKBOOK_SUFFIXES, write_blocks
+from distsrc.files.text.spellings import given_codes
 from distsrc.graph.adapters import Column, GraphLike, as_whole_graph
 from distsrc.graph.graph import Graph
 from distsrc.notices import counted
@@ -40,7 +41,7 @@ def read_graph(
     *,
     format: str | None = None,
     columns: str | Sequence[str | int] | None = None,
-    missing: str | int | None = None,
+    missing: str | int | Sequence[str | int] | None = None,
     weight: Column = None,
     flow: Column = None,
 ) -> Graph:
@@ -56,7 +57,7 @@ def read_graph(
     columns
         An edge table's two endpoint columns, by name or by number from 1: `"2,3"` or `(2, 3)`.
     missing
-        The code that means no node in an edge table, such as `"NA"` or `-1`. With `"none"`, every
+        Codes that mean no node in an edge table, such as `-1` or `"NA,999"`. With `"none"`, every
         cell is a label. By default, a code that could be either is refused.
     weight
         The column or edge attribute that holds the weights. `True` or `"weight"` also finds one
@@ -76,7 +77,7 @@ def read_graph(
     (['Le Havre', 'Lyon', 'Paris'], 2)
     """
     attributes = {"weight": weight, "flow": flow}
-    request = Request(attributes, _column_pair(columns), None if missing is None else str(missing))
+    request = Request(attributes, _column_pair(columns), given_codes(missing))
     format = None if format is None else _proper_name(format)
     for name, mapped in _formats(MappedFormat).items():
         if format == name or (format is None and mapped.recognises(path)):

@@ -16,7 +16,7 @@ class Request(NamedTuple):
 
     attributes: Mapping[str, Column] = {}
     columns: Sequence[str] = ()
-    missing: str | None = None
+    missing: Sequence[str] = ()
 
     @property
     def values(self) -> dict[str, str]:

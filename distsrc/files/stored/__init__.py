@@ -143,7 +143,6 @@ class StoredGraph(Graph):
         self.part_count = len(self._part_rows) - 1
         self.attributes = tuple(sorted(ATTRIBUTES.keys() & columns))
         self._arrays = {}
-        self.stores_weights = "weights" in columns
         self.checksums = dict.fromkeys(("edges", *self.attributes), file.facts["fingerprint"])
         self.dropped = Dropped(*file.facts["dropped"])
         searchable = "labels.digits" not in columns

@@ -16,7 +16,7 @@ from distsrc.files.tables.headings import (
     period_of,
 )
 from distsrc.files.tables.table import SAMPLE, Column, Table
-from distsrc.files.text.rows import MAX_COLUMNS, plain_heading
+from distsrc.files.text.rows import MAX_COLUMNS, outline, plain_heading
 from distsrc.files.text.spellings import RESPELLINGS
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, IntegerLabels
@@ -36,7 +36,7 @@ def find_nodes(graph: Graph, cells: list[str]) -> Ints:
     nodes = graph.find(cells)
     absent = np.flatnonzero(nodes == MISSING).tolist()
     texts = {cells[row] for row in absent}
-    for respell in (*RESPELLINGS, _without_exponent):
+    for respell in RESPELLINGS:
         changed = {text: new for text in texts if (new := respell(text.strip())) != text}
         node_of = dict(zip(changed, graph.find(list(changed.values())).tolist(), strict=True))
         if node_of := {text: node for text, node in node_of.items() if node != MISSING}:
@@ -84,9 +84,9 @@ def node_column(table: Table, graph: Graph) -> int:
         chosen = [at for at in spare if plain_heading(table.header[at]) not in _OTHER_USES]
         if len(chosen) != 1:
             raise table.file.error(
-                f"no column holds the graph's labels ({table.outline}); name one with --node-column"
+                f"no column holds labels ({outline(table.header)}); name one with --node-column"
             )
-    if any(_differ(table, graph, chosen[0], at) for at in chosen[1:]):
+    if chosen[1:] and len({find_nodes(graph, table.cells(at)).tobytes() for at in chosen}) > 1:
         raise table.unclear("node", chosen)
     return chosen[0]
 
@@ -109,11 +109,6 @@ def absent_nodes(table: Table, graph: Graph, at: int, absent: Bools) -> InputErr
     )
 
 
-def _without_exponent(text: str) -> str:
-    """R writes 100000 as 1e+05."""
-    return str(int(float(text))) if re.fullmatch(r"\d[eE]\+(0\d|1[0-4])", text) else text
-
-
 def _candidates(table: Table) -> list[int]:
     return [
         at
@@ -129,9 +124,3 @@ def _candidates(table: Table) -> list[int]:
 
 def _first_nodes(table: Table, graph: Graph, at: int) -> Ints:
     return find_nodes(graph, table.cells(at, SAMPLE) or [""])
-
-
-def _differ(table: Table, graph: Graph, one: int, other: int) -> bool:
-    return bool(
-        np.any(find_nodes(graph, table.cells(one)) != find_nodes(graph, table.cells(other)))
-    )

@@ -1,20 +1,24 @@
 """Open a table of nodes: the steps that every reader of observations starts with."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from distsrc.files.input_file import MIB, FilePath, reading
+from distsrc.files.options import MISSING_CODES, OBSERVATION_OPTIONS
 from distsrc.files.tables.counts import turn_to_a_row_a_node
-from distsrc.files.tables.headings import is_familiar
+from distsrc.files.tables.headings import HEADINGS, is_familiar
 from distsrc.files.tables.nodes import absent_nodes, find_nodes, node_column
 from distsrc.files.tables.splitting import split_table
-from distsrc.files.tables.table import Column, Table
+from distsrc.files.tables.table import Table
+from distsrc.files.text.rows import outline
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Ints
+from distsrc.options import by_name, check_options
 
 MAX_BYTES = 1024 * MIB
 
@@ -23,22 +27,20 @@ _COMMENT = re.compile(r"%|#(?!N/A$|[A-Z/0]+[!?]$|\d+$)")  # not a spreadsheet's 
 
 @contextmanager
 def node_table(
-    path: FilePath,
-    graph: Graph,
-    columns: Mapping[str, Column],
-    order: str = "node",
-    missing: str | float | None = None,
-    skip_unknown: bool = False,
+    path: FilePath, graph: Graph, order: str = "node", kind: str = "infected", **given: Any
 ) -> Iterator[tuple[Table, Ints]]:
     """A table, and the node of each row. The block's remarks make one notice at its end.
 
-    `columns` are those that the user named, by role. `order` has the roles that the columns take
-    in a file with no header.
+    `order` has the roles that the columns take in a file with no header. `given` are options of
+    the `kind` of observations.
     """
-    named = {role: column for role, column in columns.items() if column is not None}
+    options = check_options(f"--{kind}", by_name(*OBSERVATION_OPTIONS[kind], MISSING_CODES), given)
+    named = {
+        role: column for role in HEADINGS if (column := options.get(f"{role}_column")) is not None
+    }
     with reading(path, MAX_BYTES) as file:
         table = split_table(file, graph, named)
-        table.missing = None if missing is None else str(missing)
+        table.options = options
         if "node" not in named:
             turn_to_a_row_a_node(table, graph)
         for role, column in named.items():
@@ -52,7 +54,7 @@ def node_table(
         if table.header == ["node"] and graph.find(["node"])[0] != MISSING:
             file.remark("the first line was read as a header, not as the node 'node'")
         elif table.header and not any(map(is_familiar, table.header)) and not named:
-            file.remark(table.outline)
+            file.remark(outline(table.header))
 
         nodes = find_nodes(graph, table.cells(at))
         nodes = _drop_comments(table, nodes)
@@ -64,7 +66,7 @@ def node_table(
                 for role, place in table.places.items()
                 if role in named or role == "node" or any(table.cells(place or 0))
             }
-        yield table, _drop_absent(table, graph, at, nodes, skip_unknown)
+        yield table, _drop_absent(table, graph, at, nodes)
 
 
 def _take_in_order(table: Table, roles: list[str]) -> None:
@@ -94,12 +96,12 @@ def _refuse_extra_cells(table: Table, width: int) -> None:
         )
 
 
-def _drop_absent(table: Table, graph: Graph, at: int, nodes: Ints, skip_unknown: bool) -> Ints:
+def _drop_absent(table: Table, graph: Graph, at: int, nodes: Ints) -> Ints:
     if not (absent := nodes == MISSING).any():
         return nodes
     cells = np.array(table.cells(at), object)
-    unknown = absent & (cells != table.missing)
-    if absent.all() or (unknown.any() and not skip_unknown):
+    unknown = absent & ~np.isin(cells, table.missing)
+    if absent.all() or (unknown.any() and not table.options["skip_unknown"]):
         raise absent_nodes(table, graph, at, absent if absent.all() else unknown)
     nameless = absent & (~table.filled(at))
     table.set_aside(len(set(cells[absent & ~nameless])), "node", "that the graph lacks")

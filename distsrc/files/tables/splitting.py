@@ -13,16 +13,11 @@ import numpy as np
 from distsrc.files.input_file import HEAD, MIB, InputFile
 from distsrc.files.tables.headings import is_familiar
 from distsrc.files.tables.nodes import count_labels, find_nodes
-from distsrc.files.tables.table import NOT_AVAILABLE, SAMPLE, Column, Row, Table
+from distsrc.files.tables.table import SAMPLE, Column, Row, Table
 from distsrc.files.text.dates import is_date
 from distsrc.files.text.decimals import is_number
-from distsrc.files.text.rows import (
-    BLANKS,
-    MAX_COLUMNS,
-    SEPARATORS,
-    TITLE_ROWS,
-    plain_heading,
-)
+from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, TITLE_ROWS, plain_heading, separators_of
+from distsrc.files.text.spellings import EMPTY_WORDS
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Ints
@@ -45,16 +40,10 @@ def split_table(file: InputFile, graph: Graph, named: Mapping[str, Column]) -> T
     if len(text) > MAX_LINES and max(text.count(b"\n"), text.count(b"\r")) > MAX_LINES:
         raise file.error(f"more lines than the limit of {MAX_LINES:,}")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    if declared := re.match(rb'"?sep=([\t;,|])"?(?=\s)', text):  # Excel's own way to say it
-        separators, text, head = (
-            declared[1].decode(),
-            text[declared.end() :],
-            head[declared.end() :],
-        )
-    elif file.is_workbook:
-        separators = ","
-    else:  # a list's labels may hold any separator
-        separators = WHOLE_LINES + "".join(s for s in SEPARATORS if s.encode() in head) + BLANKS
+    separators, after = separators_of(file, head)
+    text, head = text[after:], head[after:]
+    if BLANKS in separators:  # a list's labels may hold any separator
+        separators = WHOLE_LINES + separators
 
     guesses = [_guess(file, head, separator, graph, named) for separator in separators]
     _, table, start = max(guesses, key=lambda guess: guess[0])
@@ -156,7 +145,7 @@ def _find_header(
 def _heads(cell: str, below: str, known: bool) -> bool:
     if cell.casefold() in STATE_WORDS:
         return known and below.casefold() not in STATE_WORDS
-    if known or not cell or cell in NOT_AVAILABLE or cell.casefold() in ANSWER_WORDS:
+    if known or not cell or cell in EMPTY_WORDS or cell.casefold() in ANSWER_WORDS:
         return known
     if cell[0].isalpha() and not is_date(cell):
         return is_number(below) or is_date(below) or below.casefold() in STATE_WORDS

@@ -1,7 +1,5 @@
 """Which column says who is a case, and what it says of each row."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from distsrc.files.input_file import shown
@@ -35,15 +33,13 @@ _WORDS = STATE_WORDS | dict.fromkeys(["", *UNKNOWN_WORDS], UNKNOWN)
 _ANSWERS = _WORDS | ANSWER_WORDS
 
 
-def read_states(
-    table: Table, case_states: str | Collection[str] | None, onsets: Bools | None
-) -> Ints | None:
+def read_states(table: Table, onsets: Bools | None) -> Ints | None:
     """Each row's state, if a column has them.
 
     `onsets` marks the rows with a date of onset. It is `None` for sensors and for counts, whose
     rows speak for themselves, so that only a column that plainly holds states is read.
     """
-    named = "state" in table.places and bool(table.header)
+    named, case_states = "state" in table.places and table.header, table.options["case_states"]
     if case_states and onsets is None:
         onsets = np.ones(len(table.rows), bool)
     if "state" not in table.places:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress
+from itertools import compress, islice
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -18,7 +17,8 @@ from distsrc.files.input_file import InputFile, shown
 from distsrc.files.output import SHIELD
 from distsrc.files.tables.headings import HEADINGS, words_of
 from distsrc.files.text.decimals import is_number, parse_numbers
-from distsrc.files.text.rows import plain_heading
+from distsrc.files.text.rows import find_column, plain_heading
+from distsrc.files.text.spellings import EMPTY_WORDS, NO_CODE, given_codes
 from distsrc.native.arrays import Bools, Floats, Ints
 from distsrc.notices import counted
 
@@ -26,9 +26,6 @@ Column: TypeAlias = str | int | None  # as a user names one: a heading, a number
 Row: TypeAlias = tuple[str, ...]
 
 SAMPLE = 50  # the cells of a column that a guess looks at
-# How programs and people say "empty".
-NOT_AVAILABLE = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "nan", "NaN", "NaT"}
-NOT_AVAILABLE |= {"-", "."}
 
 _ROW_NAMES = re.compile(r"|X|#|Unnamed: 0|\.\.\.1|index")
 
@@ -41,8 +38,8 @@ class Table:
     ----------
     places
         The column of each role, such as `"time"`, or `None` if the user says that there is none.
-    missing
-        The user's code for an empty cell.
+    options
+        The reader's keywords, checked.
     left_aside
         Evidence that the file holds, and that is not passed on.
     """
@@ -52,7 +49,7 @@ class Table:
     header: list[str]
     rows: list[Row]
     lines: Ints
-    missing: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
     places: dict[str, int | None] = field(default_factory=dict)
     left_aside: list[str] = field(default_factory=list)
 
@@ -64,6 +61,16 @@ class Table:
     @cached_property
     def _shielded(self) -> bool:
         return bool(re.search(rb"'[-=+@\t\r']", self.file.text))
+
+    @property
+    def missing(self) -> list[str]:
+        return given_codes(self.options.get("missing"))
+
+    @cached_property
+    def _empty(self) -> set[str]:
+        codes = (re.sub(r"(?<=\d)\.0+$", "", code) for code in self.missing if code != NO_CODE)
+        zeros = "", ".0", ".00", ",0", ",00"
+        return EMPTY_WORDS | {code + ending for code in codes for ending in zeros}
 
     def keep(self, chosen: Bools) -> None:
         if not chosen.all():
@@ -84,23 +91,14 @@ class Table:
     def texts(self, at: int) -> list[str]:
         """A column's values, which are empty wherever the cell says that it has none."""
         texts = list(map(str.strip, self.cells(at)))
-        empty = self.codes_for_empty()
-        if empty.isdisjoint(texts):
+        if (empty := self._empty).isdisjoint(texts):
             return texts
         return ["" if text in empty else text for text in texts]
 
-    def codes_for_empty(self) -> set[str]:
-        if self.missing in (None, "none"):
-            return NOT_AVAILABLE
-        code = re.sub(r"(?<=\d)[.,]0+$", "", str(self.missing))
-        return NOT_AVAILABLE | {code + zeros for zeros in ("", ".0", ".00", ",0", ",00")}
-
     def sample(self, at: int) -> list[str]:
         """The first values of a column."""
-        empty = self.codes_for_empty() | {""}
         texts = (row[at].strip() for row in self.rows if at < len(row))
-        filled = (text for text in texts if text not in empty)
-        return [text for text, _ in zip(filled, range(SAMPLE), strict=False)]
+        return list(islice((text for text in texts if text and text not in self._empty), SAMPLE))
 
     @property
     def first_filled(self) -> int:
@@ -136,35 +134,26 @@ class Table:
 
     def find(self, role: str, column: Column) -> int | None:
         """The column that the user names for a role."""
-        name, plain = str(column), list(map(plain_heading, self.header))
-        found = [at for at, heading in enumerate(self.header) if heading == name]
-        if not found and name.isdecimal() and len(name) < 9:
-            width = len(self.header) or self.width
-            found = [int(name) - 1] if 0 < int(name) <= width else []
-        elif not found and name.casefold() == "none":
+        if (name := str(column)).casefold() == "none" and name not in self.header:
             return None
-        elif not found:
-            found = [at for at, word in enumerate(plain) if word and word == plain_heading(name)]
-        if len(found) != 1:
-            cause = "several columns are called so; give a number" if found else self.outline
-            raise self.file.error(f"--{role}-column {name} names no one column: {cause}")
-        if found[0] in self.places.values():
+        if self.header.count(name) == 1:  # even a number, such as a day's
+            at = self.header.index(name)
+        else:
+            at = find_column(self.file, self.header, name, len(self.header) or self.width)
+        if at in self.places.values():
             raise self.file.error(f"--{role}-column {name} names a column that has another use")
-        return found[0]
+        return at
 
     def headed(self, role: str) -> int | None:
         """The spare column that has the best of a role's own headings."""
         plain = {at: plain_heading(self.header[at]) for at in self.spare()}
-        with suppress(StopIteration):
-            best = next(heading for heading in HEADINGS[role] if heading in plain.values())
-            first, *others = (at for at in plain if plain[at] == best)
-            if others:
-                raise self.file.error(
-                    f"two columns are called {self.title(first)}; "
-                    f"give the number of one with --{role}-column"
-                )
-            return first
-        return None
+        best = next((heading for heading in HEADINGS[role] if heading in plain.values()), None)
+        if len(found := [at for at in plain if plain[at] == best]) > 1:
+            raise self.file.error(
+                f"two columns are called {self.title(found[0])}; "
+                f"give the number of one with --{role}-column"
+            )
+        return found[0] if found else None
 
     def spare(self, words: Collection[str] | None = None) -> list[int]:
         """The columns that have no role yet, or those of them with one of some words."""
@@ -176,12 +165,6 @@ class Table:
 
     def title(self, at: int) -> str:
         return shown(self.header[at]) if self.header and self.header[at] else f"column {at + 1}"
-
-    @property
-    def outline(self) -> str:
-        return (
-            f"the header is {shown(', '.join(self.header))}" if self.header else "it has no header"
-        )
 
     def error(self, row: int, cause: str) -> InputError:
         """Blame a row, whose text takes the place of `{row}`."""

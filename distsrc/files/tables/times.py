@@ -12,6 +12,8 @@ from distsrc.files.tables.headings import ATTRIBUTE, ONSET, TIME, is_familiar
 from distsrc.files.tables.table import Table, filled_rows
 from distsrc.files.text.dates import ORDERS, is_clock, is_date, read_dates
 from distsrc.files.text.decimals import is_number, parse_numbers
+from distsrc.files.text.rows import outline
+from distsrc.files.text.spellings import NO_CODE
 from distsrc.native.arrays import Floats
 
 _YEAR = r"((?:19|20)\d\d)"
@@ -66,7 +68,7 @@ def time_column(table: Table) -> int:
         found = [at for at in found if at not in parts] or found
     if not found:
         raise table.file.error(
-            f"expected the columns 'node' and 'time', but {table.outline}; "
+            f"expected the columns 'node' and 'time', but {outline(table.header)}; "
             "name the column of times with --time-column"
         )
     if len(found) > 1 or not (is_familiar(table.header[found[0]]) or len(table.header) == 2):
@@ -104,9 +106,7 @@ def time_texts(table: Table, at: int, named: bool) -> list[str]:
     return texts
 
 
-def parse_times(
-    table: Table, texts: list[str], unit: str | None, form: str | None, in_header: bool = False
-) -> Times:
+def parse_times(table: Table, texts: list[str], in_header: bool = False) -> Times:
     """Read the times of the rows, or those that head the columns."""
     rows, values = filled_rows(texts), np.full(len(texts), np.nan)
     texts = list(filter(None, texts))
@@ -117,7 +117,8 @@ def parse_times(
         cause = f"the time {shown(texts[at])} {cause}"
         return table.file.error(cause) if in_header else table.error(rows[at], cause)
 
-    form = form or _form(table, texts, unit, blame)
+    unit = table.options["time_unit"]
+    form = table.options["time_format"] or _form(table, texts, unit, blame)
     if form == "numbers":
         if unit:
             raise table.file.error("--time-unit is for dates, and these times are numbers")
@@ -133,7 +134,7 @@ def parse_times(
         ends = numbers.argmin(), numbers.argmax()
         codes = [at for at in ends if moments[at].timetuple()[:3] in _DATE_CODES]
         times = Times(values, epoch, unit)
-    for at in codes if table.missing != "none" and not in_header else ():
+    for at in codes if NO_CODE not in table.missing and not in_header else ():
         if _stands_apart(numbers[at], numbers[numbers != numbers[at]]):
             raise blame(
                 int(at),

@@ -13,6 +13,7 @@ _CLOCK = re.compile(
     r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap]m)) ?([ap]m)? ?(utc|gmt|z)?([+-][\d:]+)?", re.I
 )
 _DAY = r"\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4}|\d\d?[a-z]{3}\d{2,4}|\d{8}"
+_PUNCTUATED = re.compile(r"\d+(?:[:/]|[ .-]\w+[ .-]\d{4}|(?<=\d{4})-\d\d-)")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _MOMENT = re.compile(rf"{_WEEKDAY}(?P<day>{_DAY})(?:[ ,t]+(?P<clock>{_CLOCK.pattern}))?", re.I)
 
@@ -24,6 +25,11 @@ def is_clock(text: str) -> bool:
 def is_date(text: str) -> bool:
     day, _ = _parts(text)
     return bool(_iso_moments([text]) or (day and any(_day(day, order) for order in ORDERS)))
+
+
+def is_moment(text: str) -> bool:
+    """Whether a text is a date or a time of day, and could be no number or id."""
+    return bool(_PUNCTUATED.match(text)) and (is_clock(text) or is_date(text))
 
 
 def read_dates(texts: list[str], blame: Blame, order: str | None = None) -> list[datetime]:

@@ -158,17 +158,20 @@ def split_rows(
     return Rows(file, separator, text, cells, starts[:count], widths, lines[:count])
 
 
+def separators_of(file: InputFile, head: bytes) -> tuple[str, int]:
+    """The separators that could be the file's, and the byte after any line that declares one."""
+    if declared := re.match(rb'"?sep=([\t;,|])"?(?=\s)', file.text):  # Excel's own way to say it
+        return declared[1].decode(), declared.end()
+    if file.is_workbook:
+        return ",", 0
+    return "".join(mark for mark in SEPARATORS if mark.encode() in head) + BLANKS, 0
+
+
 def samples_of(file: InputFile, start: int = 0) -> list[Rows]:
     """The first rows under each separator that could be the file's, with `BLANKS` last."""
-    declared = re.match(rb'"?sep=([\t;,|])"?(?=\s)', file.text)  # Excel's own way to say it
-    if declared or file.is_workbook:
-        start = max(start, declared.end()) if declared else start
-        separators = declared[1].decode() if declared else ","
-    else:
-        head = file.text[start : start + HEAD]
-        separators = "".join(mark for mark in SEPARATORS if mark.encode() in head) + BLANKS
+    separators, after = separators_of(file, file.text[start : start + HEAD])
     return [
-        split_rows(file, separator, start=start, comments=ALL_COMMENTS, sample=True)
+        split_rows(file, separator, start=max(start, after), comments=ALL_COMMENTS, sample=True)
         for separator in separators
     ]
 
@@ -176,6 +179,30 @@ def samples_of(file: InputFile, start: int = 0) -> list[Rows]:
 def plain_heading(heading: str) -> str:
     """A heading without its case, punctuation or unit: `arrivaltime` for `Arrival time (h)`."""
     return re.sub(r"(?<=.)[(\[].*|[\W_]", "", heading.casefold())
+
+
+def places_of(header: list[str], name: str) -> list[int]:
+    """The columns with a heading, as written or else more loosely. A number is no heading."""
+    if name.isdecimal():
+        return []
+    exact, plain = [at for at, cell in enumerate(header) if cell == name], plain_heading(name)
+    return exact or [at for at, cell in enumerate(header) if plain and plain_heading(cell) == plain]
+
+
+def find_column(file: InputFile, header: list[str], name: str, width: int = 2**31 - 1) -> int:
+    """The place of the column that a user names, by its heading or its number from 1."""
+    if name.isdecimal() and 0 < int(name[:20]) <= width:
+        return int(name) - 1
+    if len(found := places_of(header, name)) != 1:
+        cause = "several columns are" if found else "no column is"
+        raise file.error(
+            f"{cause} named {name!r}: {outline(header)}; columns also go by number, from 1"
+        )
+    return found[0]
+
+
+def outline(header: list[str]) -> str:
+    return f"the header is {shown(', '.join(header))}" if header else "there is no header"
 
 
 def _kinds(separator: str, quotes: bool) -> Array:

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, islice
+from shlex import quote
 from unicodedata import normalize
 
 import numpy as np
@@ -12,27 +13,42 @@ import numpy as np
 from distsrc.graph.labels import MISSING, PLAIN_INTEGER, IntegerLabels, Labels, TextLabels
 from distsrc.native.arrays import Ints
 
-WORDS = (
-    *("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"),
-    *("None", "none", "NONE", "Unknown", "unknown", "UNKNOWN", "Missing", "missing"),
-    *("?", ".", "-", "--", "–", "—"),
-)
+
+def in_any_case(words: Iterable[str]) -> set[str]:
+    return {spell(word) for word in words for spell in (str, str.capitalize, str.title, str.upper)}
+
+
+# How programs say "empty", and how people say "not known".
+EMPTY_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", r"\N"}
+EMPTY_WORDS |= {"None", "none", "NONE", ".", "-", "--", "–", "—"}
+_NOT_KNOWN = "?", "unknown", "missing", "not known", "not recorded", "not available"
+WORDS = sorted(EMPTY_WORDS | in_any_case(_NOT_KNOWN))
+NO_CODE = "none"  # as a value of `--missing`
 CODES = (*WORDS, "-1", "-1.0", "-9", "-99", "-999", "-9999")
 
-_SAVETXT = re.compile(r"-?\d\.\d{18}e\+(0\d|1[0-4])")  # how NumPy saves any number
 _FLOAT = re.compile(r"-?(?:0|[1-9]\d{0,14})\.0+|-?\d(?:\.\d+)?e\+(?:0\d|1[0-4])|\dE\+0[5-9]")
 _ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")  # how a spreadsheet saves a long id
 _THOUSANDS = re.compile(rb"[,. '](?<=\d.)\d{3}")
 RESPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda text: normalize("NFC", text).replace("\xa0", " "),
     partial(normalize, "NFD"),  # an accent may be part of its letter, or follow it
-    partial(re.compile(r"\A(-?\d{1,15})\.0{1,2}\Z").sub, r"\1"),  # 7.0, from a column with gaps
-    lambda text: f"{float(text):.17g}" if _SAVETXT.fullmatch(text) else text,
+    lambda text: text if _ungrouped(text) != text else _as_whole(text) or text,
 )
 MAX_SUSPECTS = 1000
 MAX_TYPED = 20_000  # labels; more than this were not typed by hand, with slips of case
 
 _ODD_BYTES = rb"\xc2\xa0", rb"\xcc", rb"\.0"  # a no-break space, a loose accent, a needless point
+
+
+def given_codes(missing: object) -> list[str]:
+    """The codes that `--missing` lists."""
+    codes = missing if isinstance(missing, list | tuple | set) else str(missing).split(",")
+    return [] if missing is None else [str(code).strip() for code in codes]
+
+
+def missing_option(*codes: str) -> str:
+    """`--missing` as a user would type it."""
+    return f"--missing {quote(','.join(codes))}"
 
 
 def has_digit(text: str) -> bool:
@@ -55,7 +71,7 @@ def shape(text: str) -> str:
 def is_doubtful(labels: Labels) -> bool:
     """Whether a reader might take some label for a code or a slip."""
     checks = codes_among, strays_among, whole_numbers
-    return any(check(labels) for check in checks) or bool(find_slip(labels, case_twins(labels)))
+    return any(check(labels) for check in checks) or bool(find_slip(labels, lookalikes(labels)))
 
 
 def codes_among(labels: Labels) -> list[str]:
@@ -95,8 +111,8 @@ def whole_numbers(labels: Labels) -> list[str]:
     return numbers if len(numbers) == len(labels) else []
 
 
-def find_slip(labels: Labels, twins: tuple[str, str] | None) -> tuple[str, str] | None:
-    """A label that is most likely not as it was meant, and why. `twins` are its `case_twins`."""
+def find_slip(labels: Labels, alike: tuple[str, str] | None) -> tuple[str, str] | None:
+    """A label that is most likely not as it was meant, and why. `alike` are its `lookalikes`."""
     if not isinstance(labels, TextLabels):
         return None
     if b"E+" in (text := labels.text.tobytes()) and (rounded := _ROUNDED.search(text)):
@@ -108,15 +124,15 @@ def find_slip(labels: Labels, twins: tuple[str, str] | None) -> tuple[str, str] 
         for other in (respell(label) for respell in (*RESPELLINGS, _ungrouped)):
             if other != label and labels.find([other])[0] != MISSING:
                 return label, f"{label!a} and {other!a} look like one node"
-    if twins:
+    if alike:
         stems = Counter(map(stem, labels))
-        label, other = sorted(twins, key=lambda twin: stems[stem(twin)])
+        label, other = sorted(alike, key=lambda label: stems[stem(label)])
         if 4 * stems[stem(label)] <= stems[stem(other)]:  # as for p7, among P1 to P9
             return label, f"{label!a} and {other!a} look like one node"
     return None
 
 
-def case_twins(labels: Labels) -> tuple[str, str] | None:
+def lookalikes(labels: Labels) -> tuple[str, str] | None:
     """Two labels that differ only in case, or by a full stop."""
     seen: dict[str, str] = {}
     for text in labels if isinstance(labels, TextLabels) and len(labels) <= MAX_TYPED else ():

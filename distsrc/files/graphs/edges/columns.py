@@ -9,15 +9,17 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from math import gcd
+from operator import le
 
-from distsrc.files.graphs.edges.headings import DATE, NO_NODES, is_worded, likely_ends, sure_ends
+from distsrc.files.graphs.edges.headings import NO_NODES, is_worded, likely_ends, sure_ends
+from distsrc.files.text.dates import is_moment
 from distsrc.files.text.decimals import is_number
 from distsrc.files.text.rows import MAX_COLUMNS, Rows, plain_heading
 from distsrc.files.text.spellings import CODES, shape, stem
 
 LOOK = 2000  # rows
 OVERLAP = 0.25  # the share of their labels that two columns of one set have in common, at least
-BY_CHANCE = 8  # self-loops that two unrelated columns would have; to find none is then no accident
+EXPECTED_LOOPS = 8  # if unrelated columns would have more self-loops, to find none is no accident
 TICK = 20  # seconds; SocioPatterns' sensors record this often, and others by the minute
 RELATIONS = {"pp", "pd", "pr", "rc", "cr", "gl", "pm", "mp"}  # Cytoscape's, as in `A pp B`
 
@@ -51,11 +53,8 @@ def _doubt_period(rows: Rows, header: list[str], ends: tuple[int, int]) -> str |
     """`from` and `to` may be when a contact began and ended."""
     starts, stops = (rows[:50].texts(end) for end in ends)
     earlier = any(max(pair) < min(ends) for pair in likely_ends(header))
-    if _are_dates(starts + stops) or (
-        earlier
-        and all(text.isdecimal() and len(text) < 20 for text in starts + stops)
-        and all(int(start) <= int(stop) for start, stop in zip(starts, stops, strict=True))
-    ):
+    ordered = _are_whole(starts + stops) and all(map(le, map(int, starts), map(int, stops)))
+    if _are_dates(starts + stops) or (earlier and ordered):
         names = " and ".join(repr(header[end]) for end in ends)
         return f"{names} may be times, in which case name the nodes' columns with --columns A,B"
     return None
@@ -113,12 +112,12 @@ def _fits_better(kept: Texts, dropped: Texts, other: Texts, between: bool) -> bo
         if brief and after >= OVERLAP and not before and (above or gcd(*steps) % 10 == 0):
             return True
     worse = after > 4 * before or _self_loops(kept, dropped) > 1
-    return worse and after >= OVERLAP and _chance_loops(kept, other) > BY_CHANCE
+    return worse and after >= OVERLAP and _expected_loops(kept, other) > EXPECTED_LOOPS
 
 
 def _steps(times: Texts) -> list[int]:
     """By how much some whole numbers rise, if they never fall, as on a clock."""
-    if not all(time.isdecimal() and len(time) < 20 for time in times):
+    if not _are_whole(times):
         return []
     steps = [int(later) - int(earlier) for earlier, later in pairwise(times) if later != earlier]
     return steps if all(step > 0 for step in steps) else []
@@ -126,7 +125,7 @@ def _steps(times: Texts) -> list[int]:
 
 def _are_similar(one: Texts, other: Texts) -> bool:
     """Whether two columns hold whole numbers of about one size."""
-    if not all(text.isdecimal() and len(text) < 20 for text in (*one, *other)):
+    if not _are_whole(one + other):
         return False
     low, high = sorted(sum(map(int, texts)) for texts in (one, other))
     return high <= 4 * low and len({*one, *other}) > 2
@@ -180,7 +179,7 @@ def _self_loops(tails: Texts, heads: Texts) -> int:
     return sum(tail == head != "" and tail not in CODES for tail, head in pairs)
 
 
-def _chance_loops(tails: Texts, heads: Texts) -> float:
+def _expected_loops(tails: Texts, heads: Texts) -> float:
     """The self-loops to expect if the columns were shuffled."""
     counts = Counter(heads)
     return sum(counts[tail] for tail in tails if tail) / len(tails)
@@ -191,7 +190,11 @@ def _typical(texts: Texts) -> str:
 
 
 def _are_dates(texts: Texts) -> bool:
-    return bool(labels := _labels(texts[:50])) and all(map(DATE.match, labels))
+    return bool(labels := _labels(texts[:50])) and all(map(is_moment, labels))
+
+
+def _are_whole(texts: Texts) -> bool:
+    return all(text.isdecimal() and len(text) < 20 for text in texts)
 
 
 def _are_numbers(texts: Texts) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from shlex import quote
 
 import numpy as np
 
@@ -14,15 +13,15 @@ from distsrc.files.text import spellings
 from distsrc.files.text.numbering import number_cells
 from distsrc.files.text.rows import Rows, lengths_of
 from distsrc.files.text.scanning import LENGTH_BITS, first_empty
+from distsrc.files.text.spellings import NO_CODE, missing_option
 from distsrc.graph.labels import MISSING, Label, Labels
 from distsrc.native.arrays import Ints
 from distsrc.notices import counted
 
-NO_CODE = "none"  # as the value of `--missing`
-FELLOWS = 1000  # the labels that a code is compared with
+COMPARED = 1000  # the labels that a code is compared with
 
 
-def read_ends(rows: Rows, layout: Layout, missing: str | None) -> tuple[Rows, Labels, Ints]:
+def read_ends(rows: Rows, layout: Layout, given: list[str]) -> tuple[Rows, Labels, Ints]:
     """The rows that have both ends, the labels, and the ends' nodes, row by row.
 
     A row with one end, such as that of an index case, gives a node but no edge.
@@ -33,7 +32,7 @@ def read_ends(rows: Rows, layout: Layout, missing: str | None) -> tuple[Rows, La
     if first_empty(cells) >= 0:
         short = rows[rows.widths <= max(layout.ends)]
         short.refuse(~short.padded(), cause)
-    labels, nodes = read_labels(rows, cells, missing, infector_side(layout.header, layout.ends))
+    labels, nodes = read_labels(rows, cells, given, infector_side(layout.header, layout.ends))
     if nodes.min() != MISSING:
         return rows, labels, nodes
 
@@ -58,7 +57,7 @@ def _kind(label: Label) -> tuple[bool, bool, bool]:
 
 
 def read_labels(
-    rows: Rows, cells: Ints, missing: str | None, infectors: int | None = None
+    rows: Rows, cells: Ints, given: list[str], infectors: int | None = None
 ) -> tuple[Labels, Ints]:
     """The labels of some cells, and each cell's node or else `MISSING`.
 
@@ -72,7 +71,6 @@ def read_labels(
         nodes = np.full(len(cells), MISSING, np.int32)
         labels, nodes[filled] = number_cells(rows, cells[filled])
 
-    given = [] if missing is None else [code.strip() for code in missing.split(",")]
     trusted = NO_CODE in given or _is_literal(rows, cells)
     codes = _present(labels, [code for code in given if code != NO_CODE])
     for code in [code for code in codes if _is_in_sequence(code, labels, nodes)]:
@@ -87,16 +85,16 @@ def read_labels(
     if (numbers := spellings.whole_numbers(labels)) and not _is_literal(rows, cells):
         rows.file.remark("numbers such as 2.0 and 1e+05 were read as whole numbers")
         labels, nodes = _respelled(nodes, numbers)
-    twins = spellings.case_twins(labels)
+    alike = spellings.lookalikes(labels)
     if not trusted:
         _check_codes(rows, cells, labels, nodes, given, infectors)
-        if slip := spellings.find_slip(labels, twins):
+        if slip := spellings.find_slip(labels, alike):
             raise rows.cell_error(
                 _first_cell(cells, labels, nodes, slip[0]),
                 f"{slip[1]}; mend the file, or keep labels as written with --missing {NO_CODE}",
             )
-    if twins:
-        rows.file.remark("{!a} and {!a} look alike, but are two nodes".format(*twins))
+    if alike:
+        rows.file.remark("{!a} and {!a} look alike, but are two nodes".format(*alike))
     return labels, nodes
 
 
@@ -109,7 +107,7 @@ def _is_literal(rows: Rows, cells: Ints) -> bool:
     return bool((rows.array[starts - 1] == ord('"')).all())
 
 
-def _present(labels: Labels, codes: Sequence[str]) -> list[str]:
+def _present(labels: Labels, codes: list[str]) -> list[str]:
     """The labels that some codes name. The usual words may come in any case."""
     folded = {code.casefold() for code in codes}
     wanted = [*codes, *(word for word in spellings.WORDS if word.casefold() in folded)]
@@ -141,33 +139,38 @@ def _respelled(nodes: Ints, texts: Sequence[str | None]) -> tuple[Labels, Ints]:
     ]
 
 
-def _fellows(code: str, labels: Labels, nodes: Ints) -> list[str]:
+def _others_in_column(code: str, labels: Labels, nodes: Ints) -> list[str]:
     """Some labels of the column that a code is in, or failing that of the other."""
     for column in nodes[_sides(code, labels, nodes)[0] :: 2], nodes:
-        some = np.unique(column[:: 1 + len(column) // FELLOWS])
+        some = np.unique(column[:: 1 + len(column) // COMPARED])
         texts = map(str, labels.take(some[some != MISSING]))
-        if fellows := [text for text in texts if text not in spellings.CODES]:
-            return fellows
+        if others := [text for text in texts if text not in spellings.CODES]:
+            return others
     return []
 
 
 def _is_blank(code: str, labels: Labels, nodes: Ints) -> bool:
-    """Whether a code surely means no node: it is a word, and its fellows are numbered."""
-    fellows = _fellows(code, labels, nodes)
-    return code in spellings.WORDS and bool(fellows) and all(map(spellings.has_digit, fellows))
+    """Whether a code surely means no node: it is a word, and the others are numbered."""
+    others = _others_in_column(code, labels, nodes)
+    return code in spellings.WORDS and bool(others) and all(map(spellings.has_digit, others))
 
 
 def _could_be_blank(code: str, labels: Labels, nodes: Ints) -> bool:
     if code.isdecimal():  # such as 9999, which would stand on one side only
         sides = _sides(code, labels, nodes)
         return len(sides) > len(set(sides)) == 1
-    fellows = _fellows(code, labels, nodes)
-    alike = sum(spellings.shape(fellow) == spellings.shape(code) for fellow in fellows)
-    return alike < 0.8 * len(fellows)  # Namibia, among the codes of countries, is a label
+    others = _others_in_column(code, labels, nodes)
+    alike = sum(spellings.shape(other) == spellings.shape(code) for other in others)
+    return alike < 0.8 * len(others)  # Namibia, among the codes of countries, is a label
 
 
 def _check_codes(
-    rows: Rows, cells: Ints, labels: Labels, nodes: Ints, given: list[str], infectors: int | None
+    rows: Rows,
+    cells: Ints,
+    labels: Labels,
+    nodes: Ints,
+    given: list[str],
+    infectors: int | None,
 ) -> None:
     """Refuse what may mean no node, since as a node it would join those that have no link."""
     codes = [code for code in spellings.codes_among(labels) if _could_be_blank(code, labels, nodes)]
@@ -182,11 +185,11 @@ def _check_codes(
             unlisted = map(str, labels.take(np.setdiff1d(others, [MISSING, *cases])))
             codes += [text for text in unlisted if text == "0" or not spellings.has_digit(text)]
     if codes := list(dict.fromkeys(codes))[:5]:
-        option = ",".join([*given, *(code.upper() if code == NO_CODE else code for code in codes)])
+        option = missing_option(*given, *(NO_CODE.upper() if c == NO_CODE else c for c in codes))
         raise rows.cell_error(
             _first_cell(cells, labels, nodes, codes[0]),
-            f"{{}} is unlike the other labels; if it means no node, add --missing {quote(option)}, "
-            f"and if it is a node, --missing {','.join([*given, NO_CODE])}",
+            f"{{}} is unlike the other labels; if it means no node, add {option}, "
+            f"and if it is a node, {missing_option(*given, NO_CODE)}",
         )
 
 

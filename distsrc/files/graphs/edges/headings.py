@@ -9,9 +9,6 @@ Ends = tuple[int, int]
 WEIGHT_WORDS = {"weight", "value", "length", "distance", "cost", "delay", "time", "count"}
 NO_NODES = WEIGHT_WORDS | {"", "index", "row", "edge", "edgeid", "t", "timestamp", "date"}
 INFECTORS = "infector infectedby sourcecase"
-DATE = re.compile(
-    r"\d{4}-\d\d-\d\d|\d\d?([/.-])\w{1,3}\1\d{4}\b|\d\d?/\d\d?/\d\d\b|\d\d?:\d\d(:\d\d)?$"
-)
 
 _SURE = (
     "source/target src/dst src/dest src/tgt src/trg from/to source/destination source/dest "
@@ -59,16 +56,6 @@ def infector_side(header: list[str], ends: Ends) -> int | None:
     names = [_FILLER.sub("", plain_heading(header[end])) for end in ends if end < len(header)]
     sides = [side for side, name in enumerate(names) if name in INFECTORS.split()]
     return sides[0] if len(sides) == 1 and "infectee" not in names else None
-
-
-def place_of(header: list[str], name: str) -> int | None:
-    """The column with a heading, as written or else more loosely. A number is no heading."""
-    if name.isdecimal():
-        return None
-    if name in header:
-        return header.index(name)
-    plain = list(map(plain_heading, header))
-    return plain.index(plain_heading(name)) if plain_heading(name) in set(plain) - {""} else None
 
 
 def _named(header: list[str], pairs: str) -> set[Ends]:

@@ -8,24 +8,25 @@ import numpy as np
 
 from distsrc.files.graphs.edges import konect
 from distsrc.files.graphs.edges.headings import (
-    DATE,
     NO_NODES,
     WEIGHT_WORDS,
     is_worded,
     likely_ends,
-    place_of,
     sure_ends,
     telling_ends,
 )
 from distsrc.files.graphs.format import Request
 from distsrc.files.input_file import HEAD, InputFile, shown
+from distsrc.files.text.dates import is_moment
 from distsrc.files.text.decimals import is_number
 from distsrc.files.text.rows import (
     BLANKS,
     MAX_COLUMNS,
     TITLE_ROWS,
     Rows,
+    find_column,
     lengths_of,
+    places_of,
     plain_heading,
     samples_of,
 )
@@ -98,22 +99,12 @@ def find_layout(file: InputFile, request: Request) -> Layout:
     return Layout(sample.separator, start, first_line, header, (tail, head), kind, doubtful)
 
 
-def find_column(file: InputFile, header: list[str], column: str) -> int:
-    """A column's place, from its heading or its number."""
-    if (place := place_of(header, column)) is not None:
-        return place
-    if column.isdecimal() and 0 < int(column[:20]) < 2**31:
-        return int(column) - 1
-    known = f"the header is {shown(', '.join(header))}" if header else "there is no header"
-    raise file.error(f"no column is named {column!r}: {known}; columns also go by number, from 1")
-
-
 def _sure_header(sample: Rows, wanted: list[str]) -> int | None:
     """The row that has the columns which the user named, or else the likes of `source,target`."""
     for row in range(min(len(sample), TITLE_ROWS)):
         cells = sample.row(row)
         if wanted:
-            if len(cells) > 1 and None not in (place_of(cells, name) for name in wanted):
+            if len(cells) > 1 and all(places_of(cells, name) for name in wanted):
                 return row
         elif (pairs := sure_ends(cells)) and (
             row == 0 or not any(_recurs(sample, row, cells[end]) for end in min(pairs))
@@ -167,7 +158,7 @@ def _likely_header(
         for cell, column in zip(cells, texts, strict=True)
         if cell and column and not _is_measure(cell) and all(map(_is_measure, column))
     }
-    has_value = any(place_of(cells, name) is not None for name in valued)
+    has_value = any(places_of(cells, name) for name in valued)
     if (has_value and not has_dictionaries(sample)) or over_numbers & WEIGHT_WORDS:
         return row, False
     elsewhere = set[str]().union(*texts) - labels  # as `patient` may be a role, in a third column
@@ -191,7 +182,7 @@ def _likely_header(
 
 
 def _is_measure(cell: str) -> bool:
-    return is_number(cell) or bool(DATE.match(cell))
+    return is_number(cell) or is_moment(cell)
 
 
 def _guessed(sample: Rows, row: int, is_header: bool) -> int | None:

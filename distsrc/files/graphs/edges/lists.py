@@ -21,7 +21,7 @@ def read(file: InputFile, request: Request) -> Graph:
     if any(text.startswith("{") for text in sample.texts(1) + sample.texts(2)):
         raise file.error("an adjacency list has only labels, but this file has attributes too")
     cells, row_of, column_of = rows.flattened()
-    labels, nodes = read_labels(rows, cells, request.missing)
+    labels, nodes = read_labels(rows, cells, list(request.missing))
     tails, heads = nodes[column_of == 0][row_of], nodes
     edges = (column_of > 0) & (tails != MISSING) & (heads != MISSING)
     return Graph.from_edges(tails[edges], heads[edges], labels)

@@ -10,18 +10,20 @@ from distsrc.files.graphs import numbered
 from distsrc.files.graphs.edges import konect
 from distsrc.files.graphs.edges.columns import check_ends
 from distsrc.files.graphs.edges.endpoints import read_ends
-from distsrc.files.graphs.edges.headings import place_of
-from distsrc.files.graphs.edges.layout import (
-    Layout,
-    find_column,
-    find_layout,
-    has_dictionaries,
-)
+from distsrc.files.graphs.edges.layout import Layout, find_layout, has_dictionaries
 from distsrc.files.graphs.edges.writer import ISOLATED, write
 from distsrc.files.graphs.format import ANY_WEIGHT, DIRECTED, Format, Request
 from distsrc.files.input_file import InputFile, shown
 from distsrc.files.text.decimals import is_number, read_numbers
-from distsrc.files.text.rows import BLANKS, MAX_COLUMNS, Rows, lengths_of, split_rows
+from distsrc.files.text.rows import (
+    BLANKS,
+    MAX_COLUMNS,
+    Rows,
+    find_column,
+    lengths_of,
+    places_of,
+    split_rows,
+)
 from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS, SPACED_COMMENTS
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import IntegerLabels
@@ -51,7 +53,7 @@ def read(file: InputFile, request: Request) -> Graph:
     if not (columns or layout.konect or has_dictionaries(rows)):
         check_ends(rows, layout.header, layout.ends, set(places.values()))
 
-    rows, labels, ends = read_ends(rows, layout, request.missing)
+    rows, labels, ends = read_ends(rows, layout, list(request.missing))
     if layout.doubtful:
         _check_first_edge(rows, ends)
     if layout.konect == b"bip":
@@ -203,7 +205,7 @@ def _value_columns(rows: Rows, layout: Layout, request: Request) -> dict[str, in
         file.remark(f"{which}{sample} is unused without --weight")
     places = {}
     for option, name in wanted.items():
-        unnamed = name.casefold() in (option, ANY_WEIGHT) and place_of(header, name) is None
+        unnamed = name.casefold() in (option, ANY_WEIGHT) and not places_of(header, name)
         if unnamed and not spare:
             raise rows.error(0, f"the edge {rows.shown(0)} has no {option}")
         if unnamed and (len(spare) == 1 or layout.konect):
