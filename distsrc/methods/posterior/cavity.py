@@ -44,25 +44,27 @@ def score_source(
     """The log of the product of all nodes' marginals, and the slot that it is for.
 
     `hops` are from the source. The slot is `steps`, or else the best: the search goes on until
-    every case can have been reached, and the score has not risen for a while, or else gives up
-    past `most_slots`. A slot before `steps` means that the outbreak was certainly over by then.
+    every case can have been reached, and the score has not risen for a while. If all cases have
+    recovered, it goes on to the outbreak's end. It gives up once the best is past `most_slots`.
+    A slot before `steps` means that the outbreak was certainly over by then.
     """
     caught, armed, passed = np.zeros(len(indices)), np.zeros(len(indices)), np.zeros(len(indices))
     reached, ill, recovered = np.zeros(len(states)), np.zeros(len(states)), np.zeros(len(states))
     armed_out, passed_out = np.zeros(len(states)), np.zeros(len(states))
     before = np.empty(len(states) + 1)
-    reach = 0
+    reach, all_recovered = 0, steps == BEST_TIME
     for node, state in enumerate(states):
         reach = max(reach, hops[node] if state else 0)
+        all_recovered &= state != INFECTED
         if hops[node] == 0:
-            reached[node] = ill[node] = armed_out[node] = 1
+            reached[node] = ill[node] = 1
+            armed_out[node] = susceptible_neighbors[node] > 0
             for arc in range(indptr[node], indptr[node + 1]):
                 caught[arc] = armed[arc] = 1
 
     best, best_slot, slot = _log_product(states, ill, recovered), 0, 0
-    while slot < (max(reach, best_slot) * 1.125 + 2 if steps == BEST_TIME else steps):
-        if best_slot > most_slots:
-            break
+    last = reach * 1.125 + 2 if steps == BEST_TIME else steps
+    while (slot < last or all_recovered) and best_slot <= most_slots:
         slot += 1
         for arc in range(len(indices)):  # `passed` is held by the receiver, at the reverse arc
             passed[arc] += infect * armed[np.uint64(reverse[arc])]
@@ -89,6 +91,12 @@ def score_source(
                 passed_out[node] += infect * armed_out[node]
                 armed_out[node] = _flushed((1 - infect) * (1 - recover) * armed_out[node] + new)
         over = slot % CHECK_EVERY == 0 and steps != BEST_TIME and not ill.any()
+        if all_recovered and slot >= reach and _has_ended(states, reached, armed, armed_out):
+            # The score can now only rise, so skip to the last recovery.
+            wait = math.log(GAIN / max(ill.sum(), GAIN)) / math.log1p(-recover)
+            slot, over = slot + math.ceil(min(wait, most_slots)), True
+            for node in range(len(states)):
+                ill[node], recovered[node] = 0, reached[node]
         if over or slot == steps or (steps == BEST_TIME and slot >= reach):
             score = _log_product(states, ill, recovered)
             for node, count in enumerate(susceptible_neighbors):
@@ -96,9 +104,19 @@ def score_source(
                     score += count * math.log(max(1 - passed_out[node], FLOOR))
             if score > best + GAIN or steps != BEST_TIME:
                 best, best_slot = score, slot
+                last = slot * 1.125 + 2 if steps == BEST_TIME else steps
         if over:
             break
     return best, best_slot
+
+
+@inline
+def _has_ended(states: Ints, reached: Floats, armed: Floats, armed_out: Floats) -> bool:
+    """Whether what may still spread is negligible, even for the least likely case."""
+    least = 1.0
+    for node, state in enumerate(states):
+        least = min(least, reached[node] if state else 1.0)
+    return bool(armed.sum() + armed_out.sum() < GAIN * max(least, FLOOR))
 
 
 @inline

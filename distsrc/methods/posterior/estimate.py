@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.methods.posterior.cavity import BEST_TIME, GAIN, score_source
+from distsrc.methods.posterior.cavity import BEST_TIME, score_source
 from distsrc.methods.posterior.chains import CHAINS, COUNT_EVERY
 from distsrc.methods.posterior.histories import sample_sources, slots_per_hop
 from distsrc.methods.posterior.neighborhood import Neighborhood, central_nodes
@@ -110,8 +110,6 @@ def _cavity_scores(
     graph, slots = core.graph, model.steps
     if slots is None:
         slots = math.ceil(core.reach(sources[0]) * slots_per_hop(model))
-        if INFECTED not in core.states:  # the score rises for as long as anyone may be ill
-            slots += math.ceil(min(-math.log(GAIN) / model.recover, MAX_SLOTS))
     most = min(MAX_SLOTS, MAX_WORK * world.size // (len(graph.indices) * len(sources) + 1))
 
     def check(slots: int) -> None:

@@ -300,6 +300,12 @@ def test_the_length_of_the_ranking_changes_no_answer(method, shortlist):
     assert len(long.ranking) == (1500 if method is known_rates else shortlist)
 
 
+def test_an_outbreak_that_is_over_is_followed_to_its_end():
+    """The score of the true source dips while the spread passes the healthy nodes."""
+    result = known_rates(generate("grid", nodes=400), [], recovered=[210])
+    assert (result.source, result.ranking[0][1]) == (210, pytest.approx(0, abs=1e-8))
+
+
 def test_a_wait_for_the_last_recovery_is_bounded():
     with pytest.raises(InputError, match="at most 100,000 slots"):
         known_rates(nx.path_graph(5), [], recovered=range(5), recover=1e-12)
