@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.files.input_file import FilePath, shown
+from distsrc.files.input_file import FilePath
 from distsrc.files.tables import times as timing
-from distsrc.files.tables.counts import read_counts
-from distsrc.files.tables.headings import ATTRIBUTE, DIAGNOSIS, HEADINGS, PERSON
+from distsrc.files.tables.counts import read_counts, refuse_unnamed_counts
+from distsrc.files.tables.headings import DIAGNOSIS, HEADINGS, PERSON
 from distsrc.files.tables.nodes import absent_nodes, find_nodes
 from distsrc.files.tables.reading import node_table
 from distsrc.files.tables.states import CASES, read_states
@@ -43,7 +43,7 @@ def read_arrivals(
         `hours`, `days` (the default) or `weeks`. A delay's mean and deviation take the same unit.
     time_format
         How the times are written, where that is unclear: `numbers`, `dmy`, `mdy`, `ymd`,
-        `year-week` or `year-month`.
+        `year-week`, `mmwr-week` or `year-month`.
     time_column, from_column, cascade_column
         A heading, a number from 1, or `"none"`. By default the contents and headings decide.
     node_column, state_column, count_column, case_states, missing, skip_unknown
@@ -58,30 +58,22 @@ def read_arrivals(
     ...     read_arrivals(path, networkx.path_graph(3), time_unit="hours").times
     array([ 0., 36.])
     """
-    graph, order = as_graph(graph), "node time from cascade"
-    with node_table(path, graph, order, "arrivals", time_unit=time_unit, **options) as (
-        table,
-        nodes,
-    ):
+    graph, options = as_graph(graph), options | {"time_unit": time_unit}
+    with node_table(path, graph, "node time from cascade", "arrivals", **options) as (table, nodes):
         if not len(nodes):
             raise table.file.error("no sensor is listed")
         for role in {"from", "cascade"} - table.places.keys():
             table.places[role] = table.headed(role)
         cascades = _cascades(table)
-        keys = nodes
-        if cascades:
-            number = {name: at for at, name in enumerate(set(cascades))}
-            keys = nodes + graph.node_count * np.array([number[name] for name in cascades])
+        keys = nodes + graph.node_count * np.unique(cascades or [""], return_inverse=True)[1]
 
         (times, epoch, unit), kept = _reports(table, keys)
         if np.isnan(times := times[kept]).all():
             raise table.file.error("no sensor was reached: no case has a time")
         if epoch and (start := np.nanmin(times)):
             times, epoch = times - start, epoch + timedelta(**{str(unit): start})
-        others = timing.time_columns(table)
-        table.left_aside += [f"the times in {table.title(at)}" for at in others]
-        if unused := [table.header[at] for at in table.spare() if table.header[at]]:
-            table.file.remark(f"unused: {shown(', '.join(unused))}")
+        table.leave("times", timing.time_columns(table))
+        table.remark_unused()
         table.keep(kept)
         return Arrivals(
             graph.labels.take(nodes[kept]),
@@ -134,8 +126,8 @@ def _reports(table: Table, keys: Ints) -> tuple[timing.Times, Bools]:
         unreached = ~is_case
     if counts is not None:
         is_case, unreached = is_case & (counts > 0), unreached | (counts <= 0)
-    elif "count" not in table.places and table.places["cascade"] is None:
-        _refuse_unnamed_counts(table, keys)
+    elif table.places["cascade"] is None:
+        refuse_unnamed_counts(table, keys)
 
     undated = is_case & timeless
     table.set_aside(np.count_nonzero(undated), "case", "with no time")
@@ -168,21 +160,12 @@ def _earliest(keys: Ints, times: Floats, kept: Bools) -> Bools:
     return np.isin(np.arange(len(keys)), rows[np.diff(keys[rows], prepend=-1) > 0])
 
 
-def _refuse_unnamed_counts(table: Table, keys: Ints) -> None:
-    """Nodes that are listed again and again, beside numbers of which some are 0."""
-    numeric = [
-        at for at in table.spare() if table.has_numbers(at) and not table.holds_row_names(at)
-    ]
-    numeric = [at for at in numeric if not table.words(at) & (ATTRIBUTE | PERSON)]
-    found = [at for at in numeric if {"0", "0.0"} & set(table.texts(at))]
-    if found and len(np.unique(keys)) < len(keys):
-        raise table.unclear("count", found, " (or give none), or with --cascade-column")
-
-
 def _cascades(table: Table) -> list[str] | None:
     if (at := table.places["cascade"]) is None:
         return None
     names = list(map(str.strip, table.cells(at)))
+    if not table.options["cascade_column"] and {"yes", "no"} <= set(map(str.lower, set(names))):
+        raise table.unclear("cascade", [at], ", or give none")
     if any(names) and not all(names):
         raise table.error(names.index(""), "the cascade is empty, unlike others")
     return names if any(names) else None

@@ -3,7 +3,7 @@
 from distsrc.options import SWITCH, Option, choice, section, text
 
 TIME_UNITS = "milliseconds", "seconds", "minutes", "hours", "days", "weeks"
-TIME_FORMATS = "numbers", "dmy", "mdy", "ymd", "year-week", "year-month"
+TIME_FORMATS = "numbers", "dmy", "mdy", "ymd", "year-week", "mmwr-week", "year-month"
 
 MISSING_CODES = Option(
     "missing",

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.files.input_file import FilePath, shown
-from distsrc.files.tables.counts import read_counts
+from distsrc.files.input_file import FilePath
+from distsrc.files.tables.counts import read_counts, refuse_unnamed_counts
 from distsrc.files.tables.headings import ONSET, PERSON
 from distsrc.files.tables.reading import node_table
 from distsrc.files.tables.states import UNKNOWN, read_states
@@ -52,7 +52,7 @@ def read_snapshot(path: FilePath, graph: GraphLike, **options: Any) -> Snapshot:
     """
     graph = as_graph(graph)
     with node_table(path, graph, "node state", **options) as (table, nodes):
-        states = _states(table)
+        states = _states(table, nodes)
         table.set_aside(np.count_nonzero(states == UNKNOWN), "row", "with no state")
         table.keep(listed := states > HEALTHY)
         nodes, states = nodes[listed], states[listed]
@@ -70,12 +70,12 @@ def read_snapshot(path: FilePath, graph: GraphLike, **options: Any) -> Snapshot:
         return Snapshot(infected, recovered, susceptible, table.left_aside)
 
 
-def _states(table: Table) -> Ints:
+def _states(table: Table, nodes: Ints) -> Ints:
     """What the states say of each row, or else the counts, or else the times."""
     counts = read_counts(table)
     timed = table.places.get("time")
     times = time_columns(table) if timed is None else [timed]
-    table.left_aside += [f"the times in {table.title(at)}" for at in times]
+    table.leave("times", times)
     table.left_aside += ["the times in the header"] if counts and counts[1] else []
     onsets = [at for at in times if table.words(at) & ONSET or at == timed]
     ill = table.filled(onsets[0]) if onsets else np.zeros(len(table.rows), bool)
@@ -97,12 +97,9 @@ def _states(table: Table) -> Ints:
             f"the row {{row}} has nothing in {title}; give --state-column none if every row is a "
             f"case, or --time-column {title} if only those with a time are",
         )
-    unused = [table.header[at] for at in table.spare() if table.header[at] and at not in times]
-    if unused and not all_are_cases:
-        table.file.remark(
-            f"no column holds states, so every row counts as infected and "
-            f"{shown(', '.join(unused))} is unused"
-        )
+    if not all_are_cases:
+        refuse_unnamed_counts(table, nodes)
+        table.remark_unused(", and as no column holds states, every row counts as infected")
     return np.full(len(table.rows), INFECTED)
 
 

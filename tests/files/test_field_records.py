@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from distsrc import InputError, as_graph, read_arrivals, read_snapshot
+from distsrc import InputError, as_graph, read_arrivals, read_graph, read_snapshot
 from distsrc.files.options import OBSERVATION_OPTIONS
 from distsrc.files.tables import splitting
 
@@ -87,6 +87,11 @@ def test_one_line_list_gives_both_a_snapshot_and_arrivals(save, seed):
             [5, 9],
         ),
         ("area,day 1,day 2 / 5,3,4 / 6,0,0 / 9,1,2", [5, 9]),
+        ("district,cases / 5,3 / 6,0 / 9,1 / Total,4", [5, 9]),
+        ("id,classification / 5,Confirmed. / 6,Not a case (discarded)", [5]),
+        ("record_id,pcr,case_form_complete / 5,1,2 / 6,0,2 / 9,1,2", [5, 9]),
+        ("node,t / 5,0 / 9,4", [5, 9]),
+        ("node,x,y / 5,0,3 / 9,4,0", [5, 9]),
         ("node,cases / 5,3 / 6,0 / 9,1", [5, 9]),
         ("node,day,cases / 5,1,0 / 5,2,3 / 6,1,0 / 6,2,0", [5]),
         ("node,2021-03-01,2021-03-02 / 5,0,3 / 6,0,0", [5]),
@@ -124,6 +129,13 @@ def test_only_the_never_infected_are_susceptible(table):
         ("id,onset / 5,2021-03-01 / 6,", "time_column", "onset", [5]),
         ("node,time / 5,1 / 6,", "state_column", "none", [5, 6]),
         ("id,new cases,total cases / 5,0,4 / 6,0,0", "count_column", "total cases", [5]),
+        ("id,covid_test / 5,1 / 6,2", "case_states", "1", [5]),
+        ("id,type / 5,Case / 6,Contact", "state_column", "none", [5, 6]),
+        ("id,swab / 5,positive / 6,", "state_column", "swab", [5]),
+        ("district,n / 5,10 / 6,0", "count_column", "n", [5]),
+        ("id,area,cholera_cases / 5,80,10 / 6,90,0", "count_column", 3, [5]),
+        ("id,score / 5,10 / 6,0", "count_column", "none", [5, 6]),
+        ("id,cases / 5,3 / 6,9999 / 7,0", "missing", 9999, [5]),
         ("5 / 200 / 9", "skip_unknown", True, [5, 9]),
     ],
 )
@@ -166,6 +178,15 @@ def test_an_unclear_snapshot_names_the_option_that_settles_it(table, text, optio
         ("sensor,sample_time / 1,3 / 5,", {1: 3, 5: None}),
         ("node,time / 1,2020.25 / 5,2021.50", {1: 2020.25, 5: 2021.5}),
         ("node,time / 1,13 Mar 2020 9:00 UTC+03:00 / 5,13 Mar 2020 12:00Z", {1: 0, 5: 0.25}),
+        ("id,dt_onset,dt_report / 1,2015-05-11,2015-05-19 / 5,2015-05-18,NA", {1: 0, 5: 7}),
+        ("id,onset / 1,01MAR2021:00:00:00 / 5,04MAR2021:12:00:00", {1: 0, 5: 3.5}),
+        ("node,time / 1,13/03/20 / 5,15/03/20", {1: 0, 5: 2}),
+        ("node,MMWR Year,MMWR Week / 1,2025,53 / 5,2026,1 / 6,2027,1", {1: 0, 5: 1, 6: 53}),
+        ("node,year,month,cases / 1,2020,12,1 / 5,2021,1,2", {1: 0, 5: 31}),
+        ("district,W1,W2,Total / 4,0,2,2 / 6,1,1,2", {4: 2, 6: 1}),
+        ("node,day1,day10,day2 / 4,0,1,0 / 6,0,1,1", {4: 10, 6: 2}),
+        ("date,4,6,Total / 2021-03-01,0,2,2 / 2021-03-03,1,0,1 / Total,1,2,3", {4: 2, 6: 0}),
+        ("node,day,cases / 4,1,-1 / 6,1,2", {6: 1}),
         ("node,1,2,3 / 4,0,0,1 / 6,2,0,0", {4: 3, 6: 1}),
         ("date,4,6,8 / 2021-03-01,0,2,0 / 2021-03-03,1,0,0", {4: 2, 6: 0, 8: None}),
     ],
@@ -221,6 +242,13 @@ def test_a_line_list_of_people_on_a_graph_of_places(table):
         ("sensor,1,2 / 4,3,5 / 6,2,7", "time_column", "2", {4: 5, 6: 7}),
         ("id,days,onset / 1,30,4 / 2,5,9", "time_column", 3, {1: 4, 2: 9}),
         ("node,day,flu / 4,1,0 / 4,3,1 / 6,1,2", "count_column", "flu", {4: 3, 6: 1}),
+        ("node,time / 1,21/03/01 / 9,21/03/04", "time_format", "ymd", {1: 0, 9: 3}),
+        ("node,year,week / 1,2014,53 / 9,2015,2", "time_format", "mmwr-week", {1: 0, 9: 2}),
+        ("node,wk51,wk52,wk1 / 4,0,1,1 / 6,0,0,1", "time_format", "numbers", {4: 1, 6: 1}),
+        ("node,time,status / 1,3,1 / 5,30,0", "state_column", "status", {1: 3}),
+        ("node,time,event / 1,3,1 / 5,30,0", "state_column", "event", {1: 3}),
+        ("case,outbreak,onset / 1,Yes,3 / 5,No,4", "cascade_column", "none", {1: 3, 5: 4}),
+        ("node,time / 1,2 / 9,Inf", "missing", "Inf", {1: 2, 9: None}),
         ("id,test_day,flu / 4,1,no / 6,2,yes", "state_column", "flu", {6: 2}),
     ],
 )
@@ -234,6 +262,28 @@ def test_unclear_arrivals_name_the_option_that_settles_them(table, text, option,
 def test_several_codes_may_mean_never(table, codes):
     path = table("node,time / 1,2 / 8,-99 / 9,999.0")
     assert times_of(read_arrivals(path, PATH, missing=codes)) == {1: 2, 8: None, 9: None}
+
+
+def test_the_advice_on_a_code_keeps_those_given(table):
+    with pytest.raises(InputError, match="give --missing 999,-1, or else --missing 999,none"):
+        read_arrivals(table("node;time / 1;2,5 / 8;-1,0 / 9;999"), PATH, missing=999)
+
+
+def test_a_code_for_no_infector_spares_the_time_0(table):
+    graph = read_graph(table("id,infector / 1,0 / 2,1"), missing="node=0")
+    arrivals = read_arrivals(table("node,time / 1,0 / 2,3"), graph, missing="node=0")
+    assert (list(graph.labels), times_of(arrivals)) == ([1, 2], {1: 0, 2: 3})
+
+
+def test_a_year_of_weeks_that_starts_in_summer_needs_its_years(table):
+    rows = [f"4,{week % 52 + 1},1" for week in range(26, 78)]
+    with pytest.raises(InputError, match="add the year"):
+        read_arrivals(table(" / ".join(["node,week,cases", *rows])), PATH)
+
+
+def test_an_onset_that_is_no_date_is_blamed(table):
+    with pytest.raises(InputError, match="line 2: the time '30-Dec'"):
+        read_arrivals(table("id,onset / 3,30-Dec"), PATH)
 
 
 def test_an_option_of_arrivals_is_refused_for_a_snapshot(table):

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from distsrc.files.tables.headings import (
+    ATTRIBUTE,
     COUNT,
     HEADINGS,
     IDENTITY,
@@ -18,9 +19,10 @@ from distsrc.files.tables.headings import (
 from distsrc.files.tables.nodes import find_nodes
 from distsrc.files.tables.table import Table
 from distsrc.files.text.rows import plain_heading
+from distsrc.files.text.spellings import NUMBER_CODE
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
-from distsrc.native.arrays import Floats
+from distsrc.native.arrays import Floats, Ints
 
 _NO_ANSWER = re.compile(r"(?!(?:[012]|9+)(?:\.0)?$)\d[\d.,]*")  # nor a questionnaire's code
 
@@ -42,7 +44,25 @@ def read_counts(table: Table) -> tuple[Floats, list[str]] | None:
         raise table.file.error(
             "the numbered columns hold no counts; name a column with --time-column"
         )
+    counts[counts < 0] = np.nan  # a correction, or a code: neither says that there was no case
+    most = (known := counts[counts >= 0]).max(initial=0)
+    if most > 99 and NUMBER_CODE.fullmatch(text := f"{most:.0f}"):
+        table.check_code(None, "count", text, most, known)
     return counts, list(periods.values())
+
+
+def refuse_unnamed_counts(table: Table, keys: Ints) -> None:
+    """Numbers of which some are 0 may be counts, and then their rows are not all cases."""
+    others = table.spare(ATTRIBUTE | PERSON | TIME | {*HEADINGS["time"]})
+    numeric = [at for at in table.spare() if at not in others and table.has_numbers(at)]
+    found = [at for at in numeric if {"0", "0.0"} & set(table.texts(at))]
+    if "count" in table.places or not found:
+        return
+    of_places = table.words(table.places["node"]) & PLACE or len(table.header) == 2
+    hinted = any(table.words(at) & COUNT for at in found) or (of_places and len(numeric) == 1)
+    if hinted or len(np.unique(keys)) < len(keys):
+        cascades = ", or with --cascade-column" * ("cascade" in table.places)
+        raise table.unclear("count", found, f" (or give none){cascades}")
 
 
 def _count_column(table: Table) -> int | None:

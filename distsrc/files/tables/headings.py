@@ -46,9 +46,9 @@ ATTRIBUTE = _words(
 _KNOWN = IDENTITY | PLACE | STATE | COUNT | TIME | DIAGNOSIS
 _KNOWN |= _words(
     "of the is at first final new total cumulative daily weekly n no num number epi iso arrival "
-    "detection detected confirmation collection"
+    "detection detected confirmation collection dt mmwr"
 )
-_PERIOD = re.compile(r"(?:X(?=\d+\.)|(?i:day|week|wk)[ _.]?)?(\d[\d./W-]*)")
+_PERIOD = re.compile(r"(?:X(?=\d+\.)|(?i:day|week|wk|w)[ _.]?)?(\d[\d./W-]*)")
 
 
 def words_of(heading: str) -> set[str]:

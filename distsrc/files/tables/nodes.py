@@ -86,6 +86,7 @@ def node_column(table: Table, graph: Graph) -> int:
             raise table.file.error(
                 f"no column holds labels ({outline(table.header)}); name one with --node-column"
             )
+    chosen = [at for at in chosen if len(set(table.sample(at))) > 1] or chosen  # not a constant
     if chosen[1:] and len({find_nodes(graph, table.cells(at)).tobytes() for at in chosen}) > 1:
         raise table.unclear("node", chosen)
     return chosen[0]
@@ -114,7 +115,7 @@ def _candidates(table: Table) -> list[int]:
         at
         for at in table.spare()[:MAX_COLUMNS]
         if plain_heading(table.header[at]) not in _OTHER_USES
-        and not table.words(at) & (ATTRIBUTE | COUNT | TIME)
+        and not table.words(at) & (ATTRIBUTE | COUNT | TIME | {"total"})
         and (table.header[:2] == ["", "0"] or not period_of(table.header[at]))
         and not (
             table.words(at) - {"is"} == {"case"} and set(table.cells(at, SAMPLE)) == {"0", "1"}

@@ -15,6 +15,7 @@ from distsrc.files.tables.nodes import absent_nodes, find_nodes, node_column
 from distsrc.files.tables.splitting import split_table
 from distsrc.files.tables.table import Table
 from distsrc.files.text.rows import outline
+from distsrc.files.text.spellings import TOTAL
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING
 from distsrc.native.arrays import Ints
@@ -60,6 +61,7 @@ def node_table(
         nodes = _drop_comments(table, nodes)
         if table.header or not named:
             _refuse_extra_cells(table, len(table.header) or at + len(table.places))
+        table.places["row names"] = next(filter(table.holds_row_names, table.spare()), None)
         if not table.header:  # only a comment reaches the later columns, or a row's last separator
             table.places = {
                 role: place
@@ -79,10 +81,12 @@ def _take_in_order(table: Table, roles: list[str]) -> None:
 
 
 def _drop_comments(table: Table, nodes: Ints) -> Ints:
-    """Rows that start with `#` or `%` are comments, unless they name a node, as a hashtag may."""
+    """Drop rows that start with `#` or `%`, and a total, unless they name a node."""
     kept = nodes != MISSING
     others = [table.rows[row] for row in np.flatnonzero(~kept)]
     kept[~kept] = [not _COMMENT.match(row[0]) and bool("".join(row).strip()) for row in others]
+    if table.rows and nodes[-1] == MISSING:
+        kept[-1] &= not any(map(TOTAL.fullmatch, table.rows[-1]))
     table.keep(kept)
     return nodes[kept]
 

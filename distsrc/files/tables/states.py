@@ -1,5 +1,7 @@
 """Which column says who is a case, and what it says of each row."""
 
+import re
+
 import numpy as np
 
 from distsrc.files.input_file import shown
@@ -80,31 +82,30 @@ def _state_column(table: Table, onsets: Bools | None) -> int | None:
         words, states = table.words(at), _states_in(table, at)
         familiar = bool(words & STATE) and is_familiar(table.header[at])
         answers = states is not None and _word(table.sample(at)[0]) in ANSWER_WORDS
-        other_use = words & (ATTRIBUTE | TIME | COUNT) or table.holds_row_names(at)
-        if other_use and (answers or states is None):
+        if words & (ATTRIBUTE | TIME | COUNT) and (answers or states is None):
             continue
         if states is None:
-            few = 0 < len(set(table.sample(at))) <= 6
-            if at == headed or (familiar and few and not words & (IDENTITY - PERSON | {"lab"})):
+            values = set(table.sample(at))
+            few = familiar and 0 < len(values) <= 6 and not words & (IDENTITY - PERSON | {"lab"})
+            if at == headed or few or (words & INFECTION and {"1"} < values <= set("01239")):
                 by_heading.append(at)
         elif answers and not words & INFECTION:
             # Yes and no may be about a symptom: then those who say no have onsets too.
-            if at == headed or familiar:
-                by_heading.append(at)
+            if at == headed or familiar or words & {"event", "observed"}:
+                (doubtful if onsets is None and HEALTHY in states else by_heading).append(at)
             elif (
                 onsets is not None and (no := states == HEALTHY).any() and onsets[no].mean() <= 0.5
             ):
                 by_answers.append(at)
         elif familiar:
             sure.append(at)
-        elif np.isin(states, (HEALTHY, SUSCEPTIBLE)).any():
+        elif np.isin(states, (HEALTHY, SUSCEPTIBLE)).any() or {INFECTED, UNKNOWN} <= set(states):
             doubtful.append(at)
         elif RECOVERED in states:
-            table.left_aside.append(f"the states in {table.title(at)}")
+            table.leave("states", [at])
 
     if headed in sure and plain_heading(table.header[headed]) == "state":
-        rest = [at for at in sure + doubtful if at != headed]
-        table.left_aside += [f"the states in {table.title(at)}" for at in rest]
+        table.leave("states", [at for at in sure + doubtful if at != headed])
         return headed
     found = sure + doubtful or ([] if onsets is None else by_heading or by_answers)
     verdicts = {
@@ -130,4 +131,4 @@ def _states_in(table: Table, at: int) -> Ints | None:
 def _word(text: str) -> str:
     """A state as the lists of words have it. Go.Data puts the list's name in front."""
     text = text.casefold().rpartition("_classification_")[2].removesuffix(".0")
-    return " ".join(text.replace("_", " ").replace("-", " ").split()) or text
+    return " ".join(re.sub(r"[_()-]|\.$", " ", text).split()) or text

@@ -18,7 +18,7 @@ from distsrc.files.output import SHIELD
 from distsrc.files.tables.headings import HEADINGS, words_of
 from distsrc.files.text.decimals import is_number, parse_numbers
 from distsrc.files.text.rows import find_column, plain_heading
-from distsrc.files.text.spellings import EMPTY_WORDS, NO_CODE, given_codes
+from distsrc.files.text.spellings import EMPTY_WORDS, NO_CODE, given_codes, missing_option
 from distsrc.native.arrays import Bools, Floats, Ints
 from distsrc.notices import counted
 
@@ -80,6 +80,13 @@ class Table:
         if count:
             self.left_aside.append(f"{counted(int(count), noun)} {which}")
 
+    def leave(self, what: str, columns: Sequence[int]) -> None:
+        self.left_aside += [f"the {what} in {self.title(at)}" for at in columns]
+
+    def remark_unused(self, sequel: str = "") -> None:
+        if unused := [self.header[at] for at in self.spare() if self.header[at]]:
+            self.file.remark(f"unused: {shown(', '.join(unused))}{sequel}")
+
     def cells(self, at: int, rows: int | None = None) -> list[str]:
         """A column as written, but for the apostrophes that keep a spreadsheet from running it."""
         try:
@@ -128,9 +135,18 @@ class Table:
             list(filter(None, texts)),
             self.file,
             self.separator,
-            lambda at, cause: self.error(rows[at], f"the {what} {shown(texts[rows[at]])} {cause}"),
+            lambda at, cause: self.value_error(rows[at], what, texts[rows[at]], cause),
         )
         return values
+
+    def check_code(self, row: int | None, what: str, text: str, value: float, rest: Floats) -> None:
+        """Refuse a value like 9999 that is the only one below 0, or lies far from the rest."""
+        rest = rest[rest != value]
+        if NO_CODE in self.missing or not len(rest) or 0 < value < rest.min():
+            return
+        if value < 0 <= rest.min() or np.abs(rest - value).min() > np.ptp(rest):
+            code, real = (missing_option(*self.missing, last) for last in (text, NO_CODE))
+            raise self.value_error(row, what, text, f"may be a code; give {code}, or else {real}")
 
     def find(self, role: str, column: Column) -> int | None:
         """The column that the user names for a role."""
@@ -170,6 +186,12 @@ class Table:
         """Blame a row, whose text takes the place of `{row}`."""
         text = shown(self.separator.join(self.rows[row]))
         return self.file.error(cause.replace("{row}", text), int(self.lines[row]))
+
+    def value_error(self, row: int | None, what: str, text: str, cause: str) -> InputError:
+        if cause.startswith(("is not a", "is neither")):
+            cause += "; if it stands for an empty cell, give it with --missing"
+        line = None if row is None else int(self.lines[row])
+        return self.file.error(f"the {what} {shown(text)} {cause}", line)
 
     def refuse(self, faulty: Bools, cause: str) -> None:
         if faulty.any():

@@ -1,35 +1,31 @@
 """Which column holds the times, and what they are: numbers, dates, or weeks of a year."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 
 from distsrc.errors import InputError
-from distsrc.files.input_file import Blame, shown
+from distsrc.files.input_file import Blame
 from distsrc.files.tables.headings import ATTRIBUTE, ONSET, TIME, is_familiar
 from distsrc.files.tables.table import Table, filled_rows
 from distsrc.files.text.dates import ORDERS, is_clock, is_date, read_dates
 from distsrc.files.text.decimals import is_number, parse_numbers
 from distsrc.files.text.rows import outline
-from distsrc.files.text.spellings import NO_CODE
+from distsrc.files.text.spellings import NUMBER_CODE
 from distsrc.native.arrays import Floats
 
 _YEAR = r"((?:19|20)\d\d)"
+_WEEK_OF_YEAR = re.compile(_YEAR + r"(?:[-/_ ]?[Ww]|[-/_ ]|\.?(?=\d\d))([0-5]?\d)")
 # Times that may be numbers or days of the calendar, and how ISO 8601 writes each.
 _CALENDAR = {
     "ymd": (re.compile(_YEAR + r"(0[1-9]|1[0-2])([0-3]\d)(\d{4}|\d{6}|)"), "{}{}{}T{:0<4}"),
-    "year-week": (
-        re.compile(_YEAR + r"(?:[-/_ ]?[Ww]|[-/_ ]|\.?(?=\d\d))([0-5]?\d)"),
-        "{}-W{:0>2}",
-    ),
+    "year-week": (_WEEK_OF_YEAR, "{}-W{:0>2}"),
     "year-month": (re.compile(_YEAR + r"(?:[-/_ M]|\.?(?=\d\d))(0?\d|1[0-2])"), "{}-{:0>2}-01"),
 }
 _PART = re.compile(r"\d{1,3}(\.0)?")  # of a date
 _WEEK = {"week", "epiweek", "isoweek"}
-# What people and programs write for "never".
-_CODE = re.compile(r"(-[19]|-?9{2,}|-?8{3,}|32767|65535|2147483647|10{6,}|1e\+?\d+)([.,]0+)?")
 _DATE_CODES = {(1, 1, 1), (1899, 12, 30), (1899, 12, 31), (1900, 1, 1), (1970, 1, 1)}
 _DATE_CODES |= {(2099, 12, 31), (2999, 12, 31), (9999, 1, 1), (9999, 9, 9), (9999, 12, 31)}
 
@@ -64,9 +60,10 @@ def time_column(table: Table) -> int:
     found = found if headed is not None else onsets or found
     if len(found) > 1:  # the parts of a date are one time
         parts = [at for at in found if is_clock(table.sample(at)[0])] if headed is None else []
-        parts += [at for at in found if table.words(at) in ({"year"}, {"month"})]
-        found = [at for at in found if at not in parts] or found
-    if not found:
+        for word in "year", "month":
+            parts += [at for at in found if table.words(at) & TIME == {word}]
+            found = [at for at in found if at not in parts] or found
+    if not (found := found or table.spare(ONSET)):
         raise table.file.error(
             f"expected the columns 'node' and 'time', but {outline(table.header)}; "
             "name the column of times with --time-column"
@@ -81,9 +78,10 @@ def time_texts(table: Table, at: int, named: bool) -> list[str]:
     texts, sample, words = table.texts(at), table.sample(at), table.words(at)
     kin = [other for other in table.spare(TIME) if table.words(other) - TIME <= words | {"of"}]
     kin = [other for other in kin if table.sample(other) and table.words(other) & ONSET <= words]
-    clocks = [other for other in [at, *kin] if all(map(is_clock, table.sample(other)[:1]))]
-    days = [other for other in [at, *kin] if other not in clocks and _has_days(table, other)]
-    if sample and clocks and days and at in (clocks[0], days[0]) and not (named and at in days):
+    firsts = {other: "".join(table.sample(other)[:1]) for other in [at, *kin]}
+    clocks = [other for other, first in firsts.items() if is_clock(first)]
+    days = [other for other, first in firsts.items() if is_date(first)]
+    if clocks and days and at in (clocks[0], days[0]) and not (named and at in days):
         table.places |= {"date": days[0], "time": clocks[0]}
         pairs = list(zip(table.texts(days[0]), table.texts(clocks[0]), strict=True))
         table.refuse(
@@ -114,42 +112,32 @@ def parse_times(table: Table, texts: list[str], in_header: bool = False) -> Time
         raise table.file.error("no sensor was reached: every time is empty")
 
     def blame(at: int, cause: str) -> InputError:
-        cause = f"the time {shown(texts[at])} {cause}"
-        return table.file.error(cause) if in_header else table.error(rows[at], cause)
+        return table.value_error(None if in_header else rows[at], "time", texts[at], cause)
 
     unit = table.options["time_unit"]
     form = table.options["time_format"] or _form(table, texts, unit, blame)
     if form == "numbers":
         if unit:
             raise table.file.error("--time-unit is for dates, and these times are numbers")
-        values[rows] = numbers = parse_numbers(texts, table.file, table.separator, blame)
-        codes = [at for at in (numbers.argmin(), numbers.argmax()) if _CODE.fullmatch(texts[at])]
-        times = Times(values)
+        epoch, numbers = None, parse_numbers(texts, table.file, table.separator, blame)
     else:
         written = _as_iso(texts, form) or texts
+        if form == "year-week" and (odd := [week for week in set(written) if not is_date(week)]):
+            raise blame(written.index(min(odd)), "is no ISO week; see --time-format mmwr-week")
         moments = read_dates(written, blame, form if form in ORDERS else None)
-        unit = unit or ("weeks" if form == "year-week" else "days")
+        unit = unit or ("weeks" if form.endswith("week") else "days")
         epoch, step = min(moments), timedelta(**{unit: 1})
-        values[rows] = numbers = np.array([(moment - epoch) / step for moment in moments])
-        ends = numbers.argmin(), numbers.argmax()
-        codes = [at for at in ends if moments[at].timetuple()[:3] in _DATE_CODES]
-        times = Times(values, epoch, unit)
-    for at in codes if NO_CODE not in table.missing and not in_header else ():
-        if _stands_apart(numbers[at], numbers[numbers != numbers[at]]):
-            raise blame(
-                int(at),
-                f"may be a code for never; if so give --missing {texts[at]}, "
-                "and otherwise --missing none",
-            )
-    return times
+        numbers = np.array([(moment - epoch) / step for moment in moments])
+    for at in [] if in_header else [numbers.argmin(), numbers.argmax()]:
+        text = re.sub(",0+$", "", texts[at])  # to `--missing`, a comma parts two codes
+        if moments[at].timetuple()[:3] in _DATE_CODES if epoch else NUMBER_CODE.fullmatch(text):
+            table.check_code(rows[at], "time", text, numbers[at], numbers)
+    values[rows] = numbers
+    return Times(values, epoch, unit)
 
 
 def _is_time(text: str) -> bool:
     return is_number(text) or is_clock(text) or is_date(text) or bool(_as_iso([text], "year-week"))
-
-
-def _has_days(table: Table, at: int) -> bool:
-    return any(map(is_date, table.sample(at)[:1]))
 
 
 def _form(table: Table, texts: list[str], unit: str | None, blame: Blame) -> str:
@@ -162,36 +150,37 @@ def _form(table: Table, texts: list[str], unit: str | None, blame: Blame) -> str
     }
     fits = [form for form in _CALENDAR if _as_iso(texts, form)]
     if hinted := [form for form in fits if hints[form]]:
-        return hinted[0]
+        return "mmwr-week" if words >= {"mmwr", "week"} else hinted[0]
     # Within a month, or a year, such numbers have the same differences either way.
     same = texts[0].isdigit() and bool(fits) and len({text[:-2] for text in texts}) == 1
     if fits and not same and "." not in texts[0]:
         options = " or ".join(fits + ["numbers"] * is_number(texts[0]))
         raise blame(0, f"can be read in several ways; choose with --time-format {options}")
-    if words & _WEEK and all(map(_PART.fullmatch, texts)):
-        weeks = np.unique(list(map(float, texts)))
-        if weeks[-1] <= 53 and np.diff(weeks).max(initial=0) > 26:
-            raise blame(0, "may be a week of either year; add the year, or --time-format numbers")
+    in_header = table.places.get("time") is None
+    if (words & _WEEK or in_header) and all(map(_PART.fullmatch, texts)):
+        weeks = np.array(list(map(float, dict.fromkeys(texts))))
+        falls = np.diff(weeks)[np.diff(weeks) < 0]
+        restarts = len(weeks) > 2 and len(falls) == 1 and weeks[-1] < weeks[0]
+        gap = weeks.max() <= 53 and np.diff(np.sort(weeks)).max(initial=0) > 26
+        if restarts if in_header else gap or (restarts and falls[0] < -50):
+            raise blame(0, "may be of either year; add the year, or --time-format numbers")
     if is_number(texts[0]):
         return "numbers"
     if not is_date(texts[0]):
-        raise blame(
-            0,
-            "is neither a finite number nor a date such as 2020-03-14 09:30; leave it empty for "
-            "a sensor that was not reached, or give the code for that with --missing",
-        )
+        raise blame(0, "is neither a finite number nor a date such as 2020-03-14 09:30")
     return "dates"
 
 
+def _mmwr_start(week: str) -> str:
+    """The Sunday that starts the CDC's week `2025-W53`. Its week 1 holds the 4th of January."""
+    fourth = date(int(week[:4]), 1, 4)
+    return str(fourth + timedelta(weeks=int(week[6:]) - 1, days=-(fourth.isoweekday() % 7)))
+
+
 def _as_iso(texts: list[str], form: str) -> list[str] | None:
+    if form == "mmwr-week" and (weeks := _as_iso(texts, "year-week")):
+        return list(map(_mmwr_start, weeks))
     pattern, iso = _CALENDAR.get(form, (None, ""))
     if pattern is None or not all(map(pattern.fullmatch, texts)):
         return None
     return [iso.format(*match.groups()) for match in map(pattern.fullmatch, texts) if match]
-
-
-def _stands_apart(time: float, others: Floats) -> bool:
-    """Whether a time is the only one below 0, or is further from the rest than they span."""
-    if not len(others) or 0 < time < others.min():
-        return False
-    return bool(time < 0 <= others.min() or np.abs(others - time).min() > np.ptp(others))

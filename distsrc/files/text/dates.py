@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time
-from itertools import repeat, takewhile
+from itertools import compress, repeat, takewhile
 
 from distsrc.files.input_file import Blame
 
@@ -15,7 +15,7 @@ _CLOCK = re.compile(
 _DAY = r"\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4}|\d\d?[a-z]{3}\d{2,4}|\d{8}"
 _PUNCTUATED = re.compile(r"\d+(?:[:/]|[ .-]\w+[ .-]\d{4}|(?<=\d{4})-\d\d-)")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_MOMENT = re.compile(rf"{_WEEKDAY}(?P<day>{_DAY})(?:[ ,t]+(?P<clock>{_CLOCK.pattern}))?", re.I)
+_MOMENT = re.compile(rf"{_WEEKDAY}(?P<day>{_DAY})(?:[ ,t:]+(?P<clock>{_CLOCK.pattern}))?", re.I)
 
 
 def is_clock(text: str) -> bool:
@@ -52,8 +52,11 @@ def _local_moments(texts: list[str], blame: Blame, orders: list[str]) -> list[da
     """Days are parsed apart from clocks, as few are distinct and dateutil is slow."""
     spellings, clocks = zip(*map(_parts, texts), strict=True)
     distinct = list(dict.fromkeys(spellings))
-    if len(orders) > 1 and re.fullmatch(r"\d+\. ?\d+\. ?\d+", distinct[0]):
-        orders = ["dmy"]
+    if len(orders) > 1 and "-" not in distinct[0]:
+        dotted = re.fullmatch(r"\d+\. ?\d+\. ?\d+", distinct[0])
+        # A short year seldom comes first, unless the other end varies more, as days do.
+        year_first = len({day[:2] for day in distinct}) < len({day[-2:] for day in distinct})
+        orders = list(compress(ORDERS, [year_first, True, not dotted]))
     readings = [list(takewhile(bool, map(_day, distinct, repeat(order)))) for order in orders]
     if (reach := max(map(len, readings))) < len(distinct):
         mixed = bool(distinct[reach]) and is_date(distinct[reach])
@@ -91,7 +94,7 @@ def _day(text: str, order: str) -> date | None:
     numbers = re.findall(r"\d+", text)
     if re.match(r"\d{4}", text):
         order = "ymd"
-    elif len(numbers) < 3 or (order == "ymd" and "-" not in text):
+    elif len(numbers) < 3:
         order = "dmy"
     with suppress(ValueError, OverflowError):
         # dateutil fills in what a text lacks, and swaps a day and a month that do not fit.

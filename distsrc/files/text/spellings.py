@@ -23,8 +23,11 @@ EMPTY_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", 
 EMPTY_WORDS |= {"None", "none", "NONE", ".", "-", "--", "–", "—"}
 _NOT_KNOWN = "?", "unknown", "missing", "not known", "not recorded", "not available"
 WORDS = sorted(EMPTY_WORDS | in_any_case(_NOT_KNOWN))
+TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)  # heads the last row of a sheet
 NO_CODE = "none"  # as a value of `--missing`
 CODES = (*WORDS, "-1", "-1.0", "-9", "-99", "-999", "-9999")
+# Numbers that people and programs write for "none" or "never".
+NUMBER_CODE = re.compile(r"(-[19]|-?9{2,}|-?8{3,}|32767|65535|2147483647|10{6,}|1e\+?\d+)([.,]0+)?")
 
 _FLOAT = re.compile(r"-?(?:0|[1-9]\d{0,14})\.0+|-?\d(?:\.\d+)?e\+(?:0\d|1[0-4])|\dE\+0[5-9]")
 _ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")  # how a spreadsheet saves a long id
@@ -83,9 +86,10 @@ def codes_among(labels: Labels) -> list[str]:
             if code in WORDS or all(text in CODES or text[0] != "-" for text in map(str, near)):
                 codes.append(code)
     if isinstance(labels, IntegerLabels) and len(labels) > 4:
-        before, last = labels.values[-2:].tolist()
-        if re.fullmatch("9{3,}", str(last)) and last > 5 * before:
-            codes.append(str(last))
+        top = labels.values[-4:].tolist()
+        while top[1:] and NUMBER_CODE.fullmatch(str(top[-1])):
+            top.pop()
+        codes += [str(code) for code in labels.values[-4:][len(top) :] if code > 5 * top[-1]]
     return codes
 
 

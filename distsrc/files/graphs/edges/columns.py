@@ -34,13 +34,10 @@ def check_ends(rows: Rows, header: list[str], ends: tuple[int, int], taken: set[
     width = min(int(rows.widths.max()), MAX_COLUMNS)
     unfit = {at for at, name in enumerate(header) if name and plain_heading(name) in NO_NODES}
     others = sorted(set(range(width)) - {*ends, *taken, *unfit})
-    if sure_ends(header):
-        doubt = _doubt_period(rows, header, ends) if len(others) > 1 else None
-    elif others or header:
-        columns = {place: rows.texts(place) for place in (*ends, *others)}
-        doubt = next(_doubts(columns, header, ends), None)
-    else:
+    if not (others or header):
         return
+    columns = {place: rows.texts(place) for place in (*ends, *others)}
+    doubt = next(_doubts(columns, header, ends), None)
     if doubt:
         raise rows.error(
             0,
@@ -49,20 +46,19 @@ def check_ends(rows: Rows, header: list[str], ends: tuple[int, int], taken: set[
         )
 
 
-def _doubt_period(rows: Rows, header: list[str], ends: tuple[int, int]) -> str | None:
-    """`from` and `to` may be when a contact began and ended."""
-    starts, stops = (rows[:50].texts(end) for end in ends)
+def _are_a_period(starts: Texts, stops: Texts, header: list[str], ends: tuple[int, int]) -> bool:
+    """Whether `from` and `to` may be when a contact began and ended."""
     earlier = any(max(pair) < min(ends) for pair in likely_ends(header))
     ordered = _are_whole(starts + stops) and all(map(le, map(int, starts), map(int, stops)))
-    if _are_dates(starts + stops) or (earlier and ordered):
-        names = " and ".join(repr(header[end]) for end in ends)
-        return f"{names} may be times, in which case name the nodes' columns with --columns A,B"
-    return None
+    return _are_dates(starts + stops) or (earlier and ordered)
 
 
 def _doubts(columns: dict[int, Texts], header: list[str], ends: tuple[int, int]) -> Iterator[str]:
     tails, heads = (columns[end] for end in ends)
-    for place in sorted(columns.keys() - set(ends)):
+    sure = sure_ends(header)
+    if sure and len(columns) > 3 and _are_a_period(tails, heads, header, ends):
+        yield "the edges' ends may be times, in which case name the nodes' --columns A,B"
+    for place in [] if sure else sorted(columns.keys() - set(ends)):
         other = columns[place]
         if _is_one_of_several(columns, header, ends, place):
             yield f"column {place + 1} seems to hold nodes too; give each contact its own row"
@@ -78,8 +74,10 @@ def _doubts(columns: dict[int, Texts], header: list[str], ends: tuple[int, int])
                 f"column {place + 1} seems to hold nodes too, as in an adjacency list, which "
                 "--format adjlist reads if it has no header"
             )
-    if header and _holds_lists(tails, heads):
-        yield f"cells of column {ends[1] + 1} seem to list several nodes; give each its own row"
+    for one, other_end in ends, ends[::-1]:
+        ours = header[:2] == ["source", "target"]  # as we write any labels
+        if header and not ours and _holds_lists(columns[one], columns[other_end]):
+            yield f"column {other_end + 1} seems to list several nodes; give each its own row"
 
 
 def _fits_better(kept: Texts, dropped: Texts, other: Texts, between: bool) -> bool:
@@ -109,7 +107,8 @@ def _fits_better(kept: Texts, dropped: Texts, other: Texts, between: bool) -> bo
             return True
         above = max(map(len, kept)) < len(dropped[0]) and sum(steps) >= 5 * len(steps)
         brief = 2 * (len(steps) + 1) > len(dropped)  # a node, unlike a moment, has many rows
-        if brief and after >= OVERLAP and not before and (above or gcd(*steps) % 10 == 0):
+        apart = above or gcd(*steps) % 10 == 0 or steps == [1] * (len(dropped) - 1)  # or row names
+        if brief and after >= OVERLAP and not before and apart:
             return True
     worse = after > 4 * before or _self_loops(kept, dropped) > 1
     return worse and after >= OVERLAP and _expected_loops(kept, other) > EXPECTED_LOOPS

@@ -11,13 +11,15 @@ from distsrc.files.graphs.named import number_texts
 from distsrc.files.input_file import shown
 from distsrc.files.text import spellings
 from distsrc.files.text.numbering import number_cells
-from distsrc.files.text.rows import Rows, lengths_of
+from distsrc.files.text.rows import Rows, lengths_of, places_of
 from distsrc.files.text.scanning import LENGTH_BITS, first_empty
 from distsrc.files.text.spellings import NO_CODE, missing_option
 from distsrc.graph.labels import MISSING, Label, Labels
 from distsrc.native.arrays import Ints
 from distsrc.notices import counted
 
+GRAPH_ONLY = "node="  # before a code that is not to apply to the observations
+_AS_OPTION = {NO_CODE: NO_CODE.upper(), "0": f"{GRAPH_ONLY}0"}  # 0 is an ordinary time or count
 COMPARED = 1000  # the labels that a code is compared with
 
 
@@ -32,7 +34,7 @@ def read_ends(rows: Rows, layout: Layout, given: list[str]) -> tuple[Rows, Label
     if first_empty(cells) >= 0:
         short = rows[rows.widths <= max(layout.ends)]
         short.refuse(~short.padded(), cause)
-    labels, nodes = read_labels(rows, cells, given, infector_side(layout.header, layout.ends))
+    labels, nodes = read_labels(rows, cells, given, layout)
     if nodes.min() != MISSING:
         return rows, labels, nodes
 
@@ -57,11 +59,11 @@ def _kind(label: Label) -> tuple[bool, bool, bool]:
 
 
 def read_labels(
-    rows: Rows, cells: Ints, given: list[str], infectors: int | None = None
+    rows: Rows, cells: Ints, given: list[str], layout: Layout | None = None
 ) -> tuple[Labels, Ints]:
     """The labels of some cells, and each cell's node or else `MISSING`.
 
-    Cells alternate between two columns, of which `infectors` may say who infected the other.
+    Given a `layout`, the cells alternate between its two ends.
     """
     if first_empty(cells) < 0:
         labels, nodes = number_cells(rows, cells)
@@ -72,7 +74,7 @@ def read_labels(
         labels, nodes[filled] = number_cells(rows, cells[filled])
 
     trusted = NO_CODE in given or _is_literal(rows, cells)
-    codes = _present(labels, [code for code in given if code != NO_CODE])
+    codes = _present(labels, [code.removeprefix(GRAPH_ONLY) for code in given if code != NO_CODE])
     for code in [code for code in codes if _is_in_sequence(code, labels, nodes)]:
         rows.file.remark(f"--missing was not applied to {code}, a node like those before it")
         codes.remove(code)
@@ -87,7 +89,7 @@ def read_labels(
         labels, nodes = _respelled(nodes, numbers)
     alike = spellings.lookalikes(labels)
     if not trusted:
-        _check_codes(rows, cells, labels, nodes, given, infectors)
+        _check_codes(rows, cells, labels, nodes, given, layout)
         if slip := spellings.find_slip(labels, alike):
             raise rows.cell_error(
                 _first_cell(cells, labels, nodes, slip[0]),
@@ -170,7 +172,7 @@ def _check_codes(
     labels: Labels,
     nodes: Ints,
     given: list[str],
-    infectors: int | None,
+    layout: Layout | None,
 ) -> None:
     """Refuse what may mean no node, since as a node it would join those that have no link."""
     codes = [code for code in spellings.codes_among(labels) if _could_be_blank(code, labels, nodes)]
@@ -179,13 +181,14 @@ def _check_codes(
         # A hub is meant, and so are two names in rows of their own, such as a source and a sink.
         paired = len(strays) == 2 and len(set(places // 2)) == len(places)
         codes += [] if paired or 4 * len(places) >= len(nodes) else strays
-    if infectors is not None:
+    if layout and (infectors := infector_side(layout.header, layout.ends)) is not None:
         cases, others = nodes[1 - infectors :: 2], nodes[infectors::2]
         if all(map(spellings.has_digit, map(str, labels.take(cases[cases != MISSING])))):
             unlisted = map(str, labels.take(np.setdiff1d(others, [MISSING, *cases])))
-            codes += [text for text in unlisted if text == "0" or not spellings.has_digit(text)]
+            zero = None if places_of(layout.header, "infectee") else "0"  # a tree's root is no case
+            codes += [text for text in unlisted if text == zero or not spellings.has_digit(text)]
     if codes := list(dict.fromkeys(codes))[:5]:
-        option = missing_option(*given, *(NO_CODE.upper() if c == NO_CODE else c for c in codes))
+        option = missing_option(*given, *(_AS_OPTION.get(code, code) for code in codes))
         raise rows.cell_error(
             _first_cell(cells, labels, nodes, codes[0]),
             f"{{}} is unlike the other labels; if it means no node, add {option}, "

@@ -52,10 +52,10 @@ def is_worded(cell: str) -> bool:
 
 
 def infector_side(header: list[str], ends: Ends) -> int | None:
-    """Which of the ends, if either, says who infected each case of a line list."""
+    """Which of the ends, if either, says who infected the other."""
     names = [_FILLER.sub("", plain_heading(header[end])) for end in ends if end < len(header)]
     sides = [side for side, name in enumerate(names) if name in INFECTORS.split()]
-    return sides[0] if len(sides) == 1 and "infectee" not in names else None
+    return sides[0] if len(sides) == 1 else None
 
 
 def _named(header: list[str], pairs: str) -> set[Ends]:

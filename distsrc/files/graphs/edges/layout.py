@@ -148,7 +148,9 @@ def _likely_header(
     texts = [set(below.texts(place)) - {"", *CODES} for place in range(len(cells))]
     labels = texts[places[0]] | texts[places[1]]
     if any(map(is_number, names)):
-        numbered = names == ["0", "1"] and not any(map(is_number, labels))  # as pandas does it
+        # pandas numbers the columns, and gives that of the row names no heading.
+        indexed = places == [1, 2] and below.texts(0)[0] == "0"
+        numbered = names == ["0", "1"] and (indexed or not any(map(is_number, labels)))
         return _guessed(sample, row, is_header=True) if numbered else None, False
     if any(name in CODES for name in names):
         return None, False

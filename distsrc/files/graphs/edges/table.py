@@ -25,13 +25,13 @@ from distsrc.files.text.rows import (
     split_rows,
 )
 from distsrc.files.text.scanning import ALL_COMMENTS, LENGTH_BITS, SPACED_COMMENTS
+from distsrc.files.text.spellings import TOTAL
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import IntegerLabels
 from distsrc.native.arrays import Floats, Ints
 from distsrc.notices import counted
 
 _PROMISE = re.compile(rb"# *Nodes: *\d+,? +Edges: *(\d{1,18})\b|\n% *(\d{1,18}) +\d+ +\d+\s")
-_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _UNSPACED_COMMENT = re.compile(rb"[#%](?<![^\r\n].)[^\s#%]")
 
 
@@ -108,7 +108,7 @@ def _edge_rows(file: InputFile, layout: Layout) -> Rows:
             if is_csv:
                 rows = rows[(rows.widths > 1) | ~np.isin(rows.initials(), list(b"#%"))]
     last = rows[-1:]
-    if _TOTAL.fullmatch("\0".join(last.strings(last.columns(*layout.ends))).strip("\0")):
+    if TOTAL.fullmatch("\0".join(last.strings(last.columns(*layout.ends))).strip("\0")):
         file.remark(f"skipped the total on line {last.lines[0]}")
         rows = rows[:-1]
     return _without_repeated_headers(rows, layout) if layout.header else rows
