@@ -19,7 +19,7 @@ from distsrc.files.text.spellings import WORDS, in_any_case
 from distsrc.graph.adapters import GraphLike, as_graph
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
-from distsrc.native.arrays import Bools, Floats, Ints
+from distsrc.native.arrays import Bools, Ints
 from distsrc.observations.records import Arrivals
 from distsrc.observations.states import SUSCEPTIBLE, UNKNOWN_WORDS
 
@@ -135,7 +135,8 @@ def _reports(table: Table, keys: Ints) -> tuple[timing.Times, Bools]:
     kept = (is_case & ~timeless) | (unreached & ~np.isin(keys, keys[undated]))
     times.values[unreached] = np.nan
     if counts is not None or states is not None or of_people:  # where repeats are expected
-        kept = _earliest(keys, times.values, kept)
+        rows = np.flatnonzero(kept)[np.argsort(times.values[kept], kind="stable")]  # NaN is last
+        kept[np.delete(rows, np.unique(keys[rows], return_index=True)[1])] = False
     return times, kept
 
 
@@ -152,12 +153,6 @@ def _lists_cases(table: Table) -> bool:
         or table.spare({"age", "sex", "gender"})
         or (plain[0] not in HEADINGS["node"] and plain[1] not in HEADINGS["time"])
     )
-
-
-def _earliest(keys: Ints, times: Floats, kept: Bools) -> Bools:
-    rows = np.flatnonzero(kept)
-    rows = rows[np.lexsort((times[rows], keys[rows]))]  # NaN sorts last
-    return np.isin(np.arange(len(keys)), rows[np.diff(keys[rows], prepend=-1) > 0])
 
 
 def _cascades(table: Table) -> list[str] | None:

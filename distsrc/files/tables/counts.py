@@ -53,7 +53,7 @@ def read_counts(table: Table) -> tuple[Floats, list[str]] | None:
 
 def refuse_unnamed_counts(table: Table, keys: Ints) -> None:
     """Numbers of which some are 0 may be counts, and then their rows are not all cases."""
-    others = table.spare(ATTRIBUTE | PERSON | TIME | {*HEADINGS["time"]})
+    others = table.spare(ATTRIBUTE | PERSON | TIME | {*HEADINGS["time"], "round"})
     numeric = [at for at in table.spare() if at not in others and table.has_numbers(at)]
     found = [at for at in numeric if {"0", "0.0"} & set(table.texts(at))]
     if "count" in table.places or not found:

@@ -41,7 +41,7 @@ DIAGNOSIS = ONSET | _words(
 # These say something of a node, though their values may well be labels of others.
 ATTRIBUTE = _words(
     "age sex gender birth dob vaccinated generation lat long lon latitude longitude population "
-    "deaths weight infector source by from parent contact contacts"
+    "deaths weight depth distance infector source by from parent contact contacts"
 )
 _KNOWN = IDENTITY | PLACE | STATE | COUNT | TIME | DIAGNOSIS
 _KNOWN |= _words(

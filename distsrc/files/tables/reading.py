@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,8 @@ def node_table(
             turn_to_a_row_a_node(table, graph)
         for role, column in named.items():
             table.places[role] = table.find(role, column)
-        if not table.header:
-            _take_in_order(table, order.split())
-        elif "node" not in named:
-            table.places["node"] = node_column(table, graph)
+        if "node" not in named:
+            table.places["node"] = node_column(table, graph) if table.header else next(_free(table))
         if (at := table.places.get("node")) is None:
             raise file.error("the nodes need a column; name it with --node-column")
         if table.header == ["node"] and graph.find(["node"])[0] != MISSING:
@@ -57,27 +56,20 @@ def node_table(
         elif table.header and not any(map(is_familiar, table.header)) and not named:
             file.remark(outline(table.header))
 
-        nodes = find_nodes(graph, table.cells(at))
-        nodes = _drop_comments(table, nodes)
+        nodes = _drop_comments(table, find_nodes(graph, table.cells(at)))
         if table.header or not named:
-            _refuse_extra_cells(table, len(table.header) or at + len(table.places))
-        table.places["row names"] = next(filter(table.holds_row_names, table.spare()), None)
-        if not table.header:  # only a comment reaches the later columns, or a row's last separator
-            table.places = {
-                role: place
-                for role, place in table.places.items()
-                if role in named or role == "node" or any(table.cells(place or 0))
-            }
+            _refuse_extra_cells(table, len(table.header) or at + len(order.split()))
+        if table.header:
+            table.places["row names"] = next(filter(table.holds_row_names, table.spare()), None)
+        else:  # once a column is named, only the first two roles are left to their order
+            roles = [role for role in order.split()[1 : 2 if named else None] if role not in named]
+            places = zip(roles, _free(table), strict=False)
+            table.places |= {role: place for role, place in places if any(table.cells(place))}
         yield table, _drop_absent(table, graph, at, nodes)
 
 
-def _take_in_order(table: Table, roles: list[str]) -> None:
-    """Once a column is named, only the first two roles are left to their order."""
-    roles = [role for role in roles[: 2 if table.places else None] if role not in table.places]
-    free = [
-        at for at in range(table.first_filled, table.width or 1) if at not in table.places.values()
-    ]
-    table.places |= dict(zip(roles, free, strict=False))
+def _free(table: Table) -> Iterator[int]:
+    return (at for at in count(table.first_filled) if at not in table.places.values())
 
 
 def _drop_comments(table: Table, nodes: Ints) -> Ints:

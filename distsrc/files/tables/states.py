@@ -33,6 +33,7 @@ CASES = INFECTED, RECOVERED
 
 _WORDS = STATE_WORDS | dict.fromkeys(["", *UNKNOWN_WORDS], UNKNOWN)
 _ANSWERS = _WORDS | ANSWER_WORDS
+_NUMBERING = IDENTITY - PERSON | {"n", "no", "num", "number"}
 
 
 def read_states(table: Table, onsets: Bools | None) -> Ints | None:
@@ -86,20 +87,25 @@ def _state_column(table: Table, onsets: Bools | None) -> int | None:
             continue
         if states is None:
             values = set(table.sample(at))
-            few = familiar and 0 < len(values) <= 6 and not words & (IDENTITY - PERSON | {"lab"})
-            if at == headed or few or (words & INFECTION and {"1"} < values <= set("01239")):
+            few = familiar and 0 < len(values) <= 6 and "lab" not in words
+            coded = words & INFECTION and {"1"} < values <= set("01239")
+            if at == headed or ((few or coded) and not words & _NUMBERING):
                 by_heading.append(at)
         elif answers and not words & INFECTION:
             # Yes and no may be about a symptom: then those who say no have onsets too.
             if at == headed or familiar or words & {"event", "observed"}:
-                (doubtful if onsets is None and HEALTHY in states else by_heading).append(at)
+                time = table.places.get("time") if onsets is None else None
+                censored = time is not None and HEALTHY in states[table.filled(time)]
+                (doubtful if censored else by_heading).append(at)
             elif (
                 onsets is not None and (no := states == HEALTHY).any() and onsets[no].mean() <= 0.5
             ):
                 by_answers.append(at)
         elif familiar:
             sure.append(at)
-        elif np.isin(states, (HEALTHY, SUSCEPTIBLE)).any() or {INFECTED, UNKNOWN} <= set(states):
+        elif np.isin(states, (HEALTHY, SUSCEPTIBLE)).any() or (
+            INFECTED in states and UNKNOWN in states and "I" not in table.sample(at)  # a numeral
+        ):
             doubtful.append(at)
         elif RECOVERED in states:
             table.leave("states", [at])

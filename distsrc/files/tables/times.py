@@ -109,7 +109,7 @@ def parse_times(table: Table, texts: list[str], in_header: bool = False) -> Time
     rows, values = filled_rows(texts), np.full(len(texts), np.nan)
     texts = list(filter(None, texts))
     if not texts:
-        raise table.file.error("no sensor was reached: every time is empty")
+        return Times(values)
 
     def blame(at: int, cause: str) -> InputError:
         return table.value_error(None if in_header else rows[at], "time", texts[at], cause)

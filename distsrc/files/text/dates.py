@@ -13,7 +13,8 @@ _CLOCK = re.compile(
     r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?|(?= ?[ap]m)) ?([ap]m)? ?(utc|gmt|z)?([+-][\d:]+)?", re.I
 )
 _DAY = r"\w{1,9}[ ./-]{1,2}\w{1,9}[ ,./-]{1,2}\d{1,4}|\d\d?[a-z]{3}\d{2,4}|\d{8}"
-_PUNCTUATED = re.compile(r"\d+(?:[:/]|[ .-]\w+[ .-]\d{4}|(?<=\d{4})-\d\d-)")
+_PUNCTUATED = re.compile(r"\d+(?::|/\w+/\d\d|[ .-]\w+[ .-]\d{4}|(?<=\d{4})-\d\d-)")
+_SHORT = re.compile(r"\d\d[./]\d\d?[./]\d\d")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _MOMENT = re.compile(rf"{_WEEKDAY}(?P<day>{_DAY})(?:[ ,t:]+(?P<clock>{_CLOCK.pattern}))?", re.I)
 
@@ -54,8 +55,10 @@ def _local_moments(texts: list[str], blame: Blame, orders: list[str]) -> list[da
     distinct = list(dict.fromkeys(spellings))
     if len(orders) > 1 and "-" not in distinct[0]:
         dotted = re.fullmatch(r"\d+\. ?\d+\. ?\d+", distinct[0])
-        # A short year seldom comes first, unless the other end varies more, as days do.
-        year_first = len({day[:2] for day in distinct}) < len({day[-2:] for day in distinct})
+        # A short year seldom comes first, unless the other end spans more, as days do.
+        ends = [(int(day[:2]), int(day[-2:])) for day in distinct if _SHORT.fullmatch(day)]
+        spans = [max(end) - min(end) for end in zip(*ends, strict=True)]
+        year_first = bool(spans) and spans[0] <= 1 < spans[1]
         orders = list(compress(ORDERS, [year_first, True, not dotted]))
     readings = [list(takewhile(bool, map(_day, distinct, repeat(order)))) for order in orders]
     if (reach := max(map(len, readings))) < len(distinct):

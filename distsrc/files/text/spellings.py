@@ -87,7 +87,7 @@ def codes_among(labels: Labels) -> list[str]:
                 codes.append(code)
     if isinstance(labels, IntegerLabels) and len(labels) > 4:
         top = labels.values[-4:].tolist()
-        while top[1:] and NUMBER_CODE.fullmatch(str(top[-1])):
+        while top[1:] and re.fullmatch("9{3,}|8{3,}", str(top[-1])):
             top.pop()
         codes += [str(code) for code in labels.values[-4:][len(top) :] if code > 5 * top[-1]]
     return codes

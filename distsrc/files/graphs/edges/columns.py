@@ -76,7 +76,7 @@ def _doubts(columns: dict[int, Texts], header: list[str], ends: tuple[int, int])
             )
     for one, other_end in ends, ends[::-1]:
         ours = header[:2] == ["source", "target"]  # as we write any labels
-        if header and not ours and _holds_lists(columns[one], columns[other_end]):
+        if header and not ours and _holds_lists(columns[one], columns[other_end], bool(sure)):
             yield f"column {other_end + 1} seems to list several nodes; give each its own row"
 
 
@@ -155,13 +155,13 @@ def _is_one_of_several(
     return is_case or stem(header[place]) == stem(header[ends[0]])
 
 
-def _holds_lists(tails: Texts, heads: Texts) -> bool:
-    """Whether cells like `b, c` stand beside single labels."""
+def _holds_lists(tails: Texts, heads: Texts, strict: bool) -> bool:
+    """Whether cells like `b, c` stand beside single labels: if `strict`, like all their parts."""
     lists = [re.split(r" *[,;|] *", head) for head in heads if re.search("[,;|]", head)]
     if not lists or re.search("[,;|]", "".join(tails)):
         return False
-    stems = set(map(stem, tails))
-    return 2 * sum(not stems.isdisjoint(map(stem, parts)) for parts in lists) > len(lists)
+    stems, enough = set(map(stem, tails)), all if strict else any
+    return 2 * sum(enough(stem(part) in stems for part in parts) for parts in lists) > len(lists)
 
 
 def _labels(texts: Texts) -> set[str]:

@@ -136,9 +136,8 @@ def _respelled(nodes: Ints, texts: Sequence[str | None]) -> tuple[Labels, Ints]:
     kept = list(set(texts) - {None})
     labels, places = number_texts(list(map(str, kept)))
     node_of = dict(zip(kept, places.tolist(), strict=True))
-    return labels, np.array([node_of.get(text, MISSING) for text in (*texts, None)], np.int32)[
-        nodes
-    ]
+    renumbered = np.array([node_of.get(text, MISSING) for text in (*texts, None)], np.int32)
+    return labels, renumbered[nodes]
 
 
 def _others_in_column(code: str, labels: Labels, nodes: Ints) -> list[str]:
