@@ -36,7 +36,7 @@ class Marks(NamedTuple):
 def plot_estimate(graph: GraphLike, observed: Any, result: Result, path: FilePath) -> None:
     """Draw the infected nodes or the sensors, and the best nodes of a result, as PNG, SVG or PDF.
 
-    A large graph is cropped to the surroundings of the estimate, with a close-up beside them. Of
+    A large graph is cropped to the neighbourhood of the estimate, with a close-up beside them. Of
     an undecided run, the nodes that came nearest are shown.
     """
     graph = as_graph(graph)

@@ -27,8 +27,10 @@ LAWS_WITH_STD = "gamma", "lognormal", "gaussian"
 
 INFECT, RECOVER, STEPS, UNTIL, REDRAW = section(
     "SIR spread",
-    Option("infect", PROBABILITY, "Chance in each slot of infecting a neighbour.", 0.5, sweep=True),
-    Option("recover", PROBABILITY, "Chance in each slot of recovering.", 0.1, sweep=True),
+    Option(
+        "infect", PROBABILITY, "Probability in each slot of infecting a neighbour.", 0.5, sweep=True
+    ),
+    Option("recover", PROBABILITY, "Probability in each slot of recovering.", 0.1, sweep=True),
     Option("steps", WHOLE, "The outbreak's age in slots, when the snapshot is taken.", sweep=True),
     Option("until", COUNT, "Take the snapshot once this many are infected.", sweep=True),
     Option("redraw", SWITCH, "Start again if the outbreak dies out or falls short.", False),

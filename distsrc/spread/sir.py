@@ -228,7 +228,7 @@ def _spread(
 
 @inline
 def _failures(key: int, scale: float) -> int:
-    """A geometric draw, where `scale` is 1 / log(the chance of failure)."""
+    """A geometric draw, where `scale` is 1 / log(the probability of failure)."""
     drawn = math.log(1 - uniform(key)) * scale
     return int(drawn) if drawn < NEVER else NEVER
 

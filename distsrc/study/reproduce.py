@@ -225,7 +225,7 @@ def _hits(
     trials: int,
     seed: int,
 ) -> dict[int, Floats]:
-    """For each degree, a row of the methods' credits for each trial."""
+    """For each degree, a row of the methods' hits for each trial."""
     degrees, progress = list(degrees), Progress()
     tasks, rows = list(product(degrees, range(trials))), list[list[float]]()
 

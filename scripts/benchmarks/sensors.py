@@ -114,9 +114,9 @@ def on_each_rank():
 def trees():
     seconds = []
     for size in 100_000, 1_000_000:
-        chance = np.random.default_rng(3)
-        labels, children = chance.permutation(size), np.arange(1, size)
-        tree = distsrc.Graph.from_edges(labels[chance.integers(children)], labels[children], size)
+        rng = np.random.default_rng(3)
+        labels, children = rng.permutation(size), np.arange(1, size)
+        tree = distsrc.Graph.from_edges(labels[rng.integers(children)], labels[children], size)
         seconds.append(
             best_seconds(partial(distsrc.gaussian, tree, outbreak(tree, size // 5), **DELAYS))
         )

@@ -55,7 +55,7 @@ GRAPHS = tuple(shape for shape, (_, observed) in SHAPES.items() if observed is N
 
 
 @cache
-class Scene:
+class Workload:
     """Each part is made when it is first asked for. Files go in `folder`."""
 
     def __init__(self, shape, size, folder, infected=200):

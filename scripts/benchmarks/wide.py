@@ -22,7 +22,7 @@ import time
 from pathlib import Path
 
 import harness
-from shapes import SHAPES, Scene
+from shapes import SHAPES, Workload
 from wide_jobs import JOBS
 
 import distsrc
@@ -59,10 +59,10 @@ def work(options):
     clock = time.thread_time if options.cpu else time.perf_counter
 
     def prepared(job, shape, size, side):
-        scene = Scene(shape, job.sizes[size], options.folder, job.infected)
+        workload = Workload(shape, job.sizes[size], options.folder, job.infected)
         if side == "baseline":
-            return job.baseline.prepare(scene), job.baseline.times(scene)
-        call = job.prepare(scene)
+            return job.baseline.prepare(workload), job.baseline.times(workload)
+        call = job.prepare(workload)
         return (lambda: call(comm=comm)) if comm else call, 1
 
     for name, shape, size, side in json.loads(options.cases):

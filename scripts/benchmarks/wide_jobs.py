@@ -1,6 +1,6 @@
 """The public functions as users call them, and what each is held against.
 
-A job or a baseline takes a `Scene`, prepares untimed, and returns the call to time.
+A job or a baseline takes a `Workload`, prepares untimed, and returns the call to time.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ SMALLER = 100, 1_000, 10_000  # for pictures, and where Python handles each node
 class Baseline(NamedTuple):
     name: str
     prepare: Callable
-    times: Callable = lambda scene: 1  # how many such calls the job amounts to
+    times: Callable = lambda workload: 1  # how many such calls the job amounts to
 
 
 class Job(NamedTuple):
@@ -38,14 +38,17 @@ class Job(NamedTuple):
 def searches(observed):
     """No library has these estimators, but a plain version of any would start so."""
 
-    def prepare(scene):
+    def prepare(workload):
         from scipy.sparse.csgraph import breadth_first_order
 
-        matrix, nodes = scene.matrix, scene.graph.nodes_of(getattr(scene, observed))[:SAMPLE]
+        matrix, nodes = (
+            workload.matrix,
+            workload.graph.nodes_of(getattr(workload, observed))[:SAMPLE],
+        )
         return lambda: [breadth_first_order(matrix, node) for node in nodes]
 
-    def times(scene):
-        return max(1, len(getattr(scene, observed)) / SAMPLE)
+    def times(workload):
+        return max(1, len(getattr(workload, observed)) / SAMPLE)
 
     return Baseline("searches", prepare, times)
 
@@ -81,8 +84,8 @@ def on_graph(prepare, baseline, **fields):
 def reading(format, suffix, **fields):
     """Of a file that igraph wrote."""
 
-    def file(scene):
-        scene.igraph.write(path := scene.output(suffix), format)
+    def file(workload):
+        workload.igraph.write(path := workload.output(suffix), format)
         return path
 
     ours = lambda s: partial(distsrc.read_graph, file(s))  # noqa: E731
@@ -90,97 +93,101 @@ def reading(format, suffix, **fields):
     return on_graph(ours, theirs, shapes=GRAPHS[:4], **fields)
 
 
-def networkx_to_scipy(scene):
+def networkx_to_scipy(workload):
     import networkx
 
-    return partial(networkx.to_scipy_sparse_array, scene.networkx, weight=None)
+    return partial(networkx.to_scipy_sparse_array, workload.networkx, weight=None)
 
 
-def igraph_generate(scene):
-    return partial(scene.igraph.Barabasi, scene.size, 5)
+def igraph_generate(workload):
+    return partial(workload.igraph.Barabasi, workload.size, 5)
 
 
-def igraph_read(scene):
-    igraph_write(scene)()
+def igraph_read(workload):
+    igraph_write(workload)()
     read = (
-        scene.igraph.Read_Ncol
-        if "name" in scene.igraph.vs.attributes()
-        else scene.igraph.Read_Edgelist
+        workload.igraph.Read_Ncol
+        if "name" in workload.igraph.vs.attributes()
+        else workload.igraph.Read_Edgelist
     )
-    return partial(read, scene.output(".edges"), directed=False)
+    return partial(read, workload.output(".edges"), directed=False)
 
 
-def igraph_write(scene):
-    if "name" in scene.igraph.vs.attributes():
-        return partial(scene.igraph.write_ncol, scene.output(".edges"), weights=None)
-    return partial(scene.igraph.write_edgelist, scene.output(".edges"))
+def igraph_write(workload):
+    if "name" in workload.igraph.vs.attributes():
+        return partial(workload.igraph.write_ncol, workload.output(".edges"), weights=None)
+    return partial(workload.igraph.write_edgelist, workload.output(".edges"))
 
 
-def metis(scene):
+def metis(workload):
     import pymetis
 
-    graph, parts = scene.graph, min(256, scene.graph.node_count)
+    graph, parts = workload.graph, min(256, workload.graph.node_count)
     return partial(pymetis.part_graph, parts, pymetis.CSRAdjacency(graph.indptr, graph.indices))
 
 
 def pandas_read(file):
-    def prepare(scene):
+    def prepare(workload):
         import pandas
 
-        return partial(pandas.read_csv, getattr(scene, file)())
+        return partial(pandas.read_csv, getattr(workload, file)())
 
     return Baseline("`pandas.read_csv`", prepare)
 
 
-def eon_sir(scene):
+def eon_sir(workload):
     import EoN
 
-    return partial(EoN.basic_discrete_SIR, scene.networkx, 1, initial_infecteds=[scene.source])
+    return partial(
+        EoN.basic_discrete_SIR, workload.networkx, 1, initial_infecteds=[workload.source]
+    )
 
 
-def scipy_delays(scene):
+def scipy_delays(workload):
     from scipy.sparse.csgraph import dijkstra
 
-    matrix, rng = scene.matrix.copy(), np.random.default_rng(0)
+    matrix, rng = workload.matrix.copy(), np.random.default_rng(0)
 
     def spread():
         matrix.data = rng.normal(1, 0.25, matrix.nnz).clip(0.01)
-        return dijkstra(matrix, indices=scene.start)
+        return dijkstra(matrix, indices=workload.start)
 
     return spread
 
 
-def scatter(scene):
+def scatter(workload):
     from matplotlib.figure import Figure
 
     def draw():
         figure = Figure()
-        figure.subplots().scatter(*np.random.default_rng(0).random((2, len(scene.infected))))
-        figure.savefig(scene.output(".png"))
+        figure.subplots().scatter(*np.random.default_rng(0).random((2, len(workload.infected))))
+        figure.savefig(workload.output(".png"))
 
     return draw
 
 
-def plot_estimate(scene):
-    result = distsrc.reverse_infection(scene.graph, scene.infected)
-    return partial(distsrc.plot_estimate, scene.graph, scene.infected, result, scene.output(".png"))
+def plot_estimate(workload):
+    result = distsrc.reverse_infection(workload.graph, workload.infected)
+    return partial(
+        distsrc.plot_estimate, workload.graph, workload.infected, result, workload.output(".png")
+    )
 
 
-def plot_trace(scene):
-    trace = distsrc.reverse_infection(scene.graph, scene.infected, trace=True).trace
-    return partial(distsrc.plot_trace, trace, scene.output(".png"))
+def plot_trace(workload):
+    trace = distsrc.reverse_infection(workload.graph, workload.infected, trace=True).trace
+    return partial(distsrc.plot_trace, trace, workload.output(".png"))
 
 
-def study(scene):
+def study(workload):
     methods = ["reverse-infection"]
-    return partial(distsrc.evaluate, scene.graph, methods=methods, until=10, trials=TRIALS)
+    return partial(distsrc.evaluate, workload.graph, methods=methods, until=10, trials=TRIALS)
 
 
-def study_by_hand(scene):
+def study_by_hand(workload):
     def trials():
         for seed in range(TRIALS):
-            outbreak = distsrc.simulate_sir(scene.graph, until=10, redraw=True, seed=seed)
-            distsrc.reverse_infection(scene.graph, outbreak.infected)
+            outbreak = distsrc.simulate_sir(workload.graph, until=10, redraw=True, seed=seed)
+            distsrc.reverse_infection(workload.graph, outbreak.infected)
 
     return trials
 

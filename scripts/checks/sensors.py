@@ -44,7 +44,7 @@ def leaders(result):
     return result.standings.nodes[: result.tied]
 
 
-def credit(result, source):
+def hit(result, source):
     """A hit, shared among the nodes that tie."""
     return np.mean(leaders(result) == source)
 
@@ -105,7 +105,7 @@ def placement(rows):
         for source, seen in outbreaks(graph, sensors, range(1000), **DELAYS):
             result = distsrc.gaussian(graph, seen, **DELAYS)
             hops = hop_distances(graph.indptr, graph.indices, source)
-            hits.append(credit(result, source))
+            hits.append(hit(result, source))
             errors.append(hops[leaders(result)].mean())
         print_row(
             name,
@@ -135,7 +135,7 @@ def shortlist(rows):
                 started = perf_counter()
                 results.append(distsrc.gaussian(graph, seen, **DELAYS, shortlist=option))
                 seconds[place] += perf_counter() - started
-                hits[place] += credit(results[-1], source) / runs
+                hits[place] += hit(results[-1], source) / runs
             changed += results[0].source != results[1].source
         ratio = f"{seconds[1] / seconds[0]:.2f}×"
         print_row(Path(name).name, count, length, f"{changed} of {runs}", *hits, ratio)

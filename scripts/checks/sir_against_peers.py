@@ -53,9 +53,9 @@ def main():
     }
     agree = True
     for name, (mine, theirs) in samples.items():
-        chance = stats.ks_2samp(mine, theirs).pvalue
-        print(f"{name}: means {np.mean(mine):.2f} and {np.mean(theirs):.2f}, p = {chance:.2f}")
-        agree &= chance > 0.001
+        p_value = stats.ks_2samp(mine, theirs).pvalue
+        print(f"{name}: means {np.mean(mine):.2f} and {np.mean(theirs):.2f}, p = {p_value:.2f}")
+        agree &= p_value > 0.001
     return 0 if agree else 1
 
 

@@ -1,8 +1,8 @@
 import networkx as nx
 import pytest
-from tests.methods.contract import Farthest
 
 import distsrc
+from tests.methods.contract import Farthest
 
 PATH, TIMES = nx.path_graph(11), {0: 13.1, 4: 11.0, 10: 16.9}
 

@@ -25,12 +25,12 @@ class Estimate(NamedTuple):
         return "-" if isnan(self.value) else value if isnan(self.low) else f"{value} [{low} {high}]"
 
 
-def rate(credits: Floats, trials: int = 0) -> Estimate:
-    """Wilson's interval. It errs on the wide side for fractional credits, which vary less.
+def rate(hits: Floats, trials: int = 0) -> Estimate:
+    """Wilson's interval. It errs on the wide side for fractional hits, which vary less.
 
-    Credits that are averages of more `trials` count for as many as their variance bears out.
+    Hits that are averages of more `trials` count for as many as their variance bears out.
     """
-    count, share, variance = float(len(credits)), float(credits.mean()), float(credits.var())
+    count, share, variance = float(len(hits)), float(hits.mean()), float(hits.var())
     if trials > count and variance:
         count = min(trials, count * share * (1 - share) / variance)
     middle = (count * share + Z**2 / 2) / (count + Z**2)
