@@ -20,7 +20,7 @@ from distsrc.result import rank
 MISSES = 10
 SMALL_SHARE = 0.03
 ROUNDING = 1e-9
-ALIKE = 0.25  # the share of the trials that count as fitting about as well as the observation
+ALIKE = 0.4  # the share of the trials that count as fitting about as well as the observation
 
 # For a trial's number: its candidates, their scores (highest wins), and its true source.
 Trial = Callable[[int], tuple[Ints, Floats, int]]
@@ -106,7 +106,8 @@ def _margin_at_fit(
     alike = np.argsort(-fits, kind="stable")[first : first + count]
     caution = min(1 - confidence, 0.1) * np.interp(better / len(fits), (0.3, 0.6), (0, 0.5))
     scaled = shortfalls[alike] / dispersions[alike]
-    return float(dispersions[-1] * np.quantile(scaled, confidence + caution, method="weibull"))
+    margin = np.quantile(scaled, confidence + caution, method="median_unbiased")
+    return float(dispersions[-1] * margin)
 
 
 def _sampled_margin(confidence: float, scores: Floats) -> float:

@@ -113,7 +113,8 @@ def _result(job: Job, scores: Scores[AnyResult]) -> AnyResult:
     if job.confidence and scores.calibrate:
         calibration = scores.calibrate()
         chosen = confidence_set(job.confidence, calibration, job.world)
-        chosen = chosen[~np.isin(chosen, job.ruled_out)]
+        best = standings.nodes[: standings.tied]
+        chosen = np.append(best, chosen[~np.isin(chosen, np.append(best, job.ruled_out))])
         fields |= {"candidates": take(chosen), "confidence_model": calibration.description}
 
     costs = np.array([[*job.seconds.values(), peak_memory()]])

@@ -129,7 +129,7 @@ def _from_snapshot(
         if not len(by_state["infected"]):
             raise InputError(
                 "no node is infected now, and this method does not use the recovered ones; "
-                "dmp and shell-likelihood do"
+                "the likelihoods, such as dmp, do"
             )
         aside.append(counted(len(by_state.pop("recovered")), "recovered node"))
     return Observations(graph, **by_state, left_aside=_noted(snapshot.left_aside, aside))

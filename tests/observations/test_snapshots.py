@@ -66,5 +66,5 @@ def test_what_could_be_misread_is_refused(seen, message):
 
 
 def test_a_method_that_leaves_the_recovered_aside_needs_infected_nodes():
-    with pytest.raises(InputError, match="dmp and shell-likelihood do"):
+    with pytest.raises(InputError, match="the likelihoods, such as dmp, do"):
         observe(PATH, {1: "R"}, "infected", uses=())

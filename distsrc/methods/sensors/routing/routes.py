@@ -17,7 +17,7 @@ from distsrc.methods.sensors.routing.core import Core
 from distsrc.methods.sensors.routing.searches import Searcher
 from distsrc.native.arrays import CACHE_LINE, Array, Floats, Ints
 from distsrc.notices import Progress, counted, notice
-from distsrc.parallel.memory import Memory, budget, format_size
+from distsrc.parallel.memory import Memory, budget, format_size, free_address_space
 from distsrc.parallel.world import World
 
 EXACT_BITS = 53  # of a whole number in a float
@@ -60,8 +60,9 @@ def find_routes(core: Core, sensors: Ints, world: World, memory: Memory, remedy:
 
 def host_budget(memory: Memory, world: World) -> tuple[int, int]:
     """The bytes that a table may take on each host, and how many ranks pool theirs. Collective."""
-    sharers = int(world.reduce(np.array([world.host_size]), "min")[0])
-    return budget(memory, world) * sharers, sharers
+    limits = np.array([world.host_size, free_address_space()])  # each rank maps the whole table
+    sharers, mappable = world.reduce(limits, "min").tolist()
+    return min(budget(memory, world) * sharers, mappable // 2), sharers
 
 
 def route_searcher(core: Core, sources: Ints) -> tuple[Searcher, float]:
