@@ -67,7 +67,7 @@ def read_snapshot(path: FilePath, graph: GraphLike, **options: Any) -> Snapshot:
         )
         if not infected and not recovered:
             raise table.file.error("no infected node is listed")
-        return Snapshot(infected, recovered, susceptible, table.left_aside)
+        return Snapshot(infected, recovered, susceptible, table.left_aside, table.file.path)
 
 
 def _states(table: Table, nodes: Ints) -> Ints:

@@ -48,7 +48,11 @@ class Graph:
     ----------
     attributes
         The names of the edge attributes that the graph holds, such as `"weights"` and `"flows"`.
+    path
+        The file that it was read from, if any, which no method will write over.
     """
+
+    path: str | None = None
 
     def __init__(
         self,

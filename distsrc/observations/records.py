@@ -23,6 +23,7 @@ class Snapshot:
     recovered: list[Label] = field(default_factory=list)
     susceptible: list[Label] = field(default_factory=list)
     left_aside: list[str] = field(default_factory=list, repr=False, compare=False)
+    path: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
+from operator import eq
 from typing import Any
 
 import numpy as np
 
 from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
-from distsrc.graph.labels import Label
+from distsrc.graph.labels import MISSING, Label
 from distsrc.observations.records import Arrivals, Snapshot
 from distsrc.observations.states import (
     ANSWER_WORDS,
@@ -31,8 +32,8 @@ def as_snapshot(
     """From the infected nodes, `{node: state}` or a `Snapshot`, and any other nodes' states."""
     if isinstance(seen, Arrivals):
         raise InputError("expected the infected nodes, not arrival times")
-    if isinstance(seen, Mapping):
-        seen = _from_states(seen)
+    if isinstance(seen, Mapping) or _is_series_of_states(graph, seen):
+        seen = _from_states(dict(seen.items()))
     elif not isinstance(seen, Snapshot):
         seen = Snapshot(_labels(graph, seen))
     if recovered is None and susceptible is None:
@@ -42,6 +43,7 @@ def as_snapshot(
         [*seen.recovered, *_labels(graph, () if recovered is None else recovered)],
         [*seen.susceptible, *_labels(graph, () if susceptible is None else susceptible)],
         seen.left_aside,
+        seen.path,
     )
 
 
@@ -52,14 +54,33 @@ def state_of(value: Any) -> int | None:
     return None
 
 
+def _is_series_of_states(graph: Graph, seen: Any) -> bool:
+    """A pandas Series may list nodes, as a table's column does, or be indexed by them."""
+    if not hasattr(seen, "to_frame") or not hasattr(seen, "items"):
+        return False
+    if not (graph.find(index := list(seen.index)) != MISSING).any():
+        return False
+    if seen.index.name is not None or (seen.name is None and index != list(range(len(index)))):
+        return not all(map(eq, index, seen))
+    are_labels = seen.dtype.kind != "b" and (graph.find(list(seen)) != MISSING).all()
+    return not are_labels and all(map(_is_state, seen))
+
+
+def _is_state(value: Any) -> bool:
+    return _is_blank(value) or state_of(value) is not None
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or str(value) in ("nan", "<NA>")
+
+
 def _from_states(states: Mapping[Label, Any]) -> Snapshot:
+    states = {label: value for label, value in states.items() if not _is_blank(value)}
     # One 0 among ones could be the source's time of infection.
     numbers: list[Any] = [value for value in states.values() if isinstance(value, Real)]
     is_indicator = set(numbers) <= {0, 1} and numbers.count(0) != 1
     members: dict[int, list[Label]] = {INFECTED: [], RECOVERED: [], SUSCEPTIBLE: [], HEALTHY: []}
     for label, value in states.items():
-        if value is None:
-            continue
         if (state := state_of(value)) is None:
             if not (is_indicator and isinstance(value, Real)):
                 raise InputError(
@@ -76,6 +97,8 @@ def _labels(graph: Graph, given: Any) -> Any:
     """A list or a flat array of labels. A state for each node must not pass for one."""
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"expected a collection of labels, such as [{given!r}]")
+    if isinstance(given, Mapping) or hasattr(given, "columns"):
+        raise InputError(f"expected a collection of labels, not a {type(given).__name__}")
     if isinstance(given, np.ndarray) and given.ndim != 1:
         if given.ndim != 2:
             raise InputError(f"expected labels, not an array of shape {given.shape}")

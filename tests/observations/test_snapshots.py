@@ -1,7 +1,9 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
+import distsrc
 from distsrc import InputError, as_graph
 from distsrc.observations import observe
 from distsrc.observations.records import Arrivals, Snapshot
@@ -68,3 +70,23 @@ def test_what_could_be_misread_is_refused(seen, message):
 def test_a_method_that_leaves_the_recovered_aside_needs_infected_nodes():
     with pytest.raises(InputError, match="the likelihoods, such as dmp, do"):
         observe(PATH, {1: "R"}, "infected", uses=())
+
+
+def test_a_pandas_series_lists_nodes_or_is_indexed_by_them():
+    path = nx.path_graph(9)
+    table = pd.DataFrame({"id": [3, 6, 8, 0], "ill": [False, True, True, False]})
+    for seen in (
+        table.id[table.ill],
+        table.set_index("id").ill,
+        table.set_index("id", drop=False).id[[6, 8]],
+        pd.Series([6, 8]),
+        pd.Series({6: 1, 8: 1}),
+        pd.Series({6: "I", 8: "I", 2: np.nan, 3: "S"}),
+        pd.Series([node in (6, 8) for node in path]),
+    ):
+        assert distsrc.reverse_infection(path, seen).source == 7
+    for seen in table, pd.Series({4: 2.0, 6: 3.0}):
+        with pytest.raises(InputError):
+            distsrc.reverse_infection(path, seen)
+    with pytest.raises(InputError, match="not a dict"):
+        distsrc.reverse_infection(path, [4, 6], susceptible={5: False})

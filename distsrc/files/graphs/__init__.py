@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TypeVar
 
@@ -83,7 +84,7 @@ def read_graph(
         if format == name or (format is None and mapped.recognises(path)):
             if request.columns:
                 raise InputError(f"{path}: --columns is for edge tables, and this file is {name}")
-            return mapped.open(path, **attributes)
+            return _read_from(path, mapped.open(path, **attributes))
 
     with reading(path, MAX_BYTES) as file:
         format = format or _guess_format(file, request)
@@ -98,7 +99,7 @@ def read_graph(
             lonely = graph.dropped.self_loops and not graph.degrees.all()  # as tables list them
             kept = " (nodes that have no other edge are kept)" if lonely else ""
             file.remarks.insert(0, f"dropped {dropped}{kept}")
-    return graph
+    return _read_from(path, graph)
 
 
 def write_graph(
@@ -128,6 +129,11 @@ def write_graph(
     if not graph.node_count:
         raise InputError(f"cannot write {path}: the graph has no nodes")
     write_blocks(path, write(graph, suffix))
+
+
+def _read_from(path: FilePath, graph: Graph) -> Graph:
+    graph.path = str(Path(path).absolute())
+    return graph
 
 
 def _formats(kind: type[Kind]) -> dict[str, Kind]:
