@@ -40,6 +40,7 @@ def python(mpiexec, tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            process_group=0,  # or it would pass for the child of any test that has loaded MPI
         ) as process:
             try:
                 output = process.communicate(timeout=TIME_LIMIT)

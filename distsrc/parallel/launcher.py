@@ -43,7 +43,7 @@ def launched() -> Launch | None:
     for rank, size in _LAUNCHERS:
         if (count := _number(size or rank)) is not None:
             launch = Launch(count if size else None, _number(rank) or 0)
-            return None if launch.rank == 0 and _in_slurm_shell() else launch
+            return None if _in_slurm_shell(launch.rank) else launch
     return None
 
 
@@ -95,19 +95,21 @@ def _number(variable: str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-def _in_slurm_shell() -> bool:
+def _in_slurm_shell(rank: int) -> bool:
     """Whether Slurm's variables describe the shell, from `salloc` or `srun --pty`, and not us."""
     if os.environ.keys() & _MPIEXEC_MARKS:
         return False
     if os.environ.get("SLURM_STEP_ID") == _INTERACTIVE_STEP:
-        return True
+        return rank == 0
     task = _number("SLURM_TASK_PID")
     if "SLURM_PTY_PORT" not in os.environ or task == os.getpid():
         return False
-    # An srun typed into the shell passes the port on, but its tasks lead no session.
+    # An srun typed into the shell passes the port on, but its tasks lead no session and write to
+    # pipes. Under --pty itself, the first task leads one, and the others' output is thrown away.
     with suppress(OSError):
-        return task is None or os.getsid(task) == task
-    return True
+        if task is not None:
+            return os.getsid(task) == task or Path(f"/proc/{task}/fd/1").samefile(os.devnull)
+    return rank == 0
 
 
 def _rank_is_taken() -> bool:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 
@@ -51,9 +52,15 @@ def test_what_launchers_set(launched_with, settings, launch):
 
 def test_a_slurm_shell_is_told_from_a_task_that_was_started_in_one(launched_with):
     assert launched_with(f"{SHELL} SLURM_TASK_PID={os.getpid()}") == (4, 0)
-    for has_terminal, launch in (True, None), (False, (4, 0)):
-        with subprocess.Popen("cat", stdin=subprocess.PIPE, start_new_session=has_terminal) as task:
+    for leads, launch in (True, None), (False, (4, 0)):
+        with subprocess.Popen("cat", stdin=PIPE, stdout=PIPE, start_new_session=leads) as task:
             assert launched_with(f"{SHELL} SLURM_TASK_PID={task.pid}") == launch
+
+
+def test_the_other_tasks_of_a_slurm_shell_do_not_wait_for_the_first(launched_with):
+    for output, launch in (subprocess.DEVNULL, None), (PIPE, (4, 1)):
+        with subprocess.Popen("cat", stdin=PIPE, stdout=output) as task:
+            assert launched_with(f"{SHELL} SLURM_PROCID=1 SLURM_TASK_PID={task.pid}") == launch
 
 
 def test_hydras_port_makes_one_job_at_the_thread_level_needed(mpiexec):
