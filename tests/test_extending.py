@@ -71,6 +71,7 @@ def test_the_method_of_the_design_page(extend, cli_json, python, tmp_path):
     (tmp_path / "infected.txt").write_text("3\n5\n")
     chosen = "--infected", "infected.txt", "--method", "most-contacts"
     assert cli_json("locate", "path.txt", *chosen, ranks=2)["source"] == "4"
+    assert cli_json("locate", "path.txt", *chosen, "--penalty", 0.25)["ranking"][1]["score"] == 0.75
     study = cli_json("evaluate", "path.txt", "--methods", "most-contacts", "--trials", 3)
     assert [(row["method"], row["trials"]) for row in study["summary"]] == [("most-contacts", 3)]
 

@@ -14,7 +14,7 @@ from distsrc.spread.registry import INFECT, LAW, MEAN, RECOVER, STD, STEPS
 
 Evidence = Literal["infected", "arrivals", "either", "none"]
 
-_BESIDE: dict[Evidence, tuple[Option, ...]] = {
+_FURTHER_EVIDENCE: dict[Evidence, tuple[Option, ...]] = {
     "infected": (on.RECOVERED, on.SUSCEPTIBLE, on.SKIP_UNKNOWN),
     "arrivals": (on.DIRECTIONS, on.SKIP_UNKNOWN),
     "either": (on.RECOVERED, on.SUSCEPTIBLE, on.SKIP_UNKNOWN),
@@ -41,7 +41,7 @@ class Method:
         self.name, self.module, self.evidence = name, f"distsrc.methods.{module}", evidence
         self.function_name = name.replace("-", "_")
         self.uses = {uses} if uses else set()
-        self.options = by_name(*options, *_BESIDE[evidence], on.TOP)
+        self.options = by_name(*options, *_FURTHER_EVIDENCE[evidence], on.TOP)
 
     @property
     def function(self) -> Callable[..., Any]:

@@ -14,8 +14,7 @@ from distsrc.graph.labels import Label
 from distsrc.graph.shortest_paths import NOBODY
 from distsrc.native.arrays import Floats, Ints
 from distsrc.observations.records import Arrivals, Snapshot
-from distsrc.options import Option
-from distsrc.spread.registry import SPREADS
+from distsrc.spread.registry import SPREADS, Spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,9 +102,9 @@ class SpreadModel(ABC):
     """A law of spread. Its fields are the parameters that its entry in the registry lists."""
 
     def __post_init__(self) -> None:
-        for name, option in _parameters(type(self)).items():
-            if (value := getattr(self, name)) is not None or option.default is not None:
-                object.__setattr__(self, name, option.kind.check(name, value))
+        for option in _entry(type(self)).parameters:
+            if (value := getattr(self, option.name)) is not None or option.default is not None:
+                object.__setattr__(self, option.name, option.kind.check(option.name, value))
 
     def simulate(self, graph: Graph, source: Label = None, seed: int = 0) -> Any:
         """An `Outbreak` or a `Cascade`, from a source's label or else from a node drawn evenly."""
@@ -124,12 +123,14 @@ class SpreadModel(ABC):
 
     @property
     def known(self) -> dict[str, Any]:
-        """What `evaluate` tells the methods that have options of these names."""
-        return {}
+        """What `evaluate` tells the methods that have such options: all but when it is observed."""
+        entry = _entry(type(self))
+        names = [on.name for on in entry.parameters if on.sweep and on.name not in entry.stops]
+        return {name: getattr(self, name) for name in names}
 
 
 @cache
-def _parameters(model: type) -> dict[str, Option]:
-    home = f"{model.__module__}.{model.__name__}".removeprefix("distsrc.spread.")
-    entries = [spread for spread in SPREADS.values() if spread.home == home]
-    return {option.name: option for entry in entries for option in entry.parameters}
+def _entry(model: type) -> Spread:
+    path = f"{model.__module__}.{model.__name__}".removeprefix("distsrc.spread.")
+    [entry] = (spread for spread in SPREADS.values() if spread.class_path == path)
+    return entry

@@ -83,7 +83,7 @@ class Spread:
 
     Attributes
     ----------
-    home
+    class_path
         Its module in this package and its class, as `module.Class`.
     evidence
         Whether it is seen as a snapshot of the `infected`, or as sensors' `arrivals`.
@@ -94,7 +94,7 @@ class Spread:
     """
 
     name: str
-    home: str
+    class_path: str
     evidence: Literal["infected", "arrivals"]
     summary: str
     parameters: tuple[Option, ...]
@@ -102,7 +102,7 @@ class Spread:
 
     def make(self, **given: Any) -> Any:
         """The model with these parameters, and the defaults of the others."""
-        module, name = self.home.rsplit(".", 1)
+        module, name = self.class_path.rsplit(".", 1)
         values = check_options(self.name, by_name(*self.parameters), given)
         return getattr(import_module(f"distsrc.spread.{module}"), name)(**values)
 

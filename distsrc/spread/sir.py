@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from heapq import heappop, heappush
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -69,10 +69,6 @@ class SIR(SpreadModel):
         return replace(
             self, until=size if self.steps is self.until is None else self.until, redraw=True
         )
-
-    @property
-    def known(self) -> dict[str, Any]:
-        return {"infect": self.infect, "recover": self.recover}
 
 
 def simulate_sir(
