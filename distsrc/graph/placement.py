@@ -16,7 +16,7 @@ from distsrc.native.arrays import Floats, Ints, offsets_of
 from distsrc.native.compiled import kernel
 from distsrc.native.hashing import derive_seed
 from distsrc.notices import Progress
-from distsrc.parallel.collective import collective
+from distsrc.parallel.collective import check_same, collective
 from distsrc.parallel.world import Comm
 
 Strategy: TypeAlias = Callable[[Graph, int, np.random.Generator], Ints]
@@ -49,14 +49,19 @@ def place_sensors(
     >>> place_sensors(networkx.path_graph(9), 3)
     [0, 8, 4]
     """
-    graph, count = as_graph(graph), check_count("count", count)
-    choose = STRATEGIES[check_choice("strategy", strategy, STRATEGIES)]
-    rng = np.random.default_rng(derive_seed(check_count("seed", seed, least=0), "placement"))
-    if count > graph.node_count:
-        raise InputError(
-            f"count must be at most the graph's {graph.node_count:,} nodes, not {count:,}"
-        )
-    with collective(comm):  # every rank makes the same choice, and one reports progress
+    with collective(comm) as world:  # every rank makes the same choice, and one reports progress
+        with world.agreement():
+            graph, count = as_graph(graph), check_count("count", count)
+            choose = STRATEGIES[check_choice("strategy", strategy, STRATEGIES)]
+            seed = check_count("seed", seed, least=0)
+            if count > graph.node_count:
+                raise InputError(
+                    f"count must be at most the graph's {graph.node_count:,} nodes, not {count:,}"
+                )
+        if world.size > 1:
+            given = {"graph": graph.fingerprint, "count": count, "strategy": strategy, "seed": seed}
+            check_same(world, given)
+        rng = np.random.default_rng(derive_seed(seed, "placement"))
         return graph.labels.take(choose(graph, count, rng))
 
 

@@ -1,10 +1,12 @@
 """A part of a graph as a graph of its own."""
 
+from typing import Any
+
 import numpy as np
 
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import IntegerLabels
-from distsrc.native.arrays import Ints
+from distsrc.native.arrays import Ints, offsets_of
 from distsrc.native.compiled import kernel
 
 
@@ -16,6 +18,17 @@ def subgraph(graph: Graph, nodes: Ints) -> Graph:
     indptr, indices = graph.rows(nodes)
     size = _renumber(indptr, indices, places)
     return Graph(indptr, indices[:size], IntegerLabels(np.arange(len(nodes))))
+
+
+def isolate(graph: Graph, nodes: Ints) -> Graph:
+    """The same nodes and attributes, less every edge that touches some nodes."""
+    stays = np.ones(graph.node_count, bool)
+    stays[nodes] = False
+    kept = stays.repeat(graph.degrees) & stays[graph.indices]
+    columns: dict[str, Any] = {name: graph.attribute(name) for name in graph.attributes}
+    columns = {name: column[kept] for name, column in columns.items()}
+    indptr = offsets_of(kept.view(np.uint8))[graph.indptr]
+    return Graph(indptr, graph.indices[kept], graph.labels, aliases=graph.aliases, **columns)
 
 
 @kernel

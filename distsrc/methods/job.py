@@ -1,14 +1,8 @@
 """One call of a method: its checked arguments, its ranks, and its clock."""
 
-from collections.abc import Mapping, Set
 from functools import cached_property
-from numbers import Number
-from os import PathLike
 from time import perf_counter
 from typing import Any
-from zlib import crc32
-
-import numpy as np
 
 from distsrc.engine.network.network import Network
 from distsrc.engine.network.registry import NETWORK_OPTIONS
@@ -19,6 +13,7 @@ from distsrc.methods import options as on
 from distsrc.methods.registry import Method
 from distsrc.observations import NOBODY, Observations, observe
 from distsrc.options import TABLE, take
+from distsrc.parallel.collective import check_same
 from distsrc.parallel.memory import Memory, parse_size
 from distsrc.parallel.world import World
 
@@ -28,11 +23,12 @@ class Job:
 
     Attributes
     ----------
+    graph
+        For a sensor method, no route in it passes a sensor that was not reached.
     options
         The value of every option.
-    own
-        Those that the job does not turn into the attributes here, which the function gets as
-        keywords.
+    keywords
+        Those that the job does not turn into its attributes, and so passes to the function.
     """
 
     observations: Observations
@@ -42,7 +38,7 @@ class Job:
     ) -> None:
         self.method, self.world, self._started = method, world, perf_counter()
         self.options = method.check(given)
-        self.own = own = dict(self.options)
+        self.keywords = own = dict(self.options)
         self.top: int = own.pop("top")
         self.seed: int = own.pop("seed", 0)
         self.confidence: float | None = own.pop("confidence", None)
@@ -63,6 +59,9 @@ class Job:
             self.observations = observe(self.graph, seen, method.evidence, method.uses, **beside)
             self.ruled_out = self.observations.ruled_out
             self.left_aside += self.observations.left_aside
+        self._given_graph = self.graph
+        if method.evidence == "arrivals":
+            self.graph = self.observations.passable
         for name in beside:
             del self.options[name]
 
@@ -84,7 +83,7 @@ class Job:
         """Refuse a call to which the ranks passed different arguments. Collective."""
         if self.world.size == 1:
             return
-        ours: dict[str, Any] = {"method": self.method.name, "graph": self.graph.fingerprint}
+        ours: dict[str, Any] = {"method": self.method.name, "graph": self._given_graph.fingerprint}
         if self.method.evidence != "none":
             ours["observations"] = self.observations.fingerprint
         for name, value in self.options.items():
@@ -92,23 +91,5 @@ class Job:
             if self.method.options[name].kind is TABLE:
                 value = bool(value), isinstance(value, bool)
             if name != "memory":
-                ours[name] = crc32(_spelled(value).encode(errors="surrogatepass"))
-        first, *others = self.world.gather(ours)
-        for name in first:
-            if any(theirs.get(name) != first[name] for theirs in others):
-                raise InputError(f"every rank must pass the same {name}")
-
-
-def _spelled(value: Any) -> str:
-    """A value as text that is the same in every process: with no address, and no hash order."""
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return str(crc32(value.tobytes()))
-    if isinstance(value, Mapping):
-        value = {_spelled(item) for item in value.items()}
-    if isinstance(value, Set):
-        return str(sorted(map(_spelled, value)))
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(_spelled, value))}]"
-    if isinstance(value, str | bytes | Number | PathLike | None):
-        return str(value)
-    return getattr(value, "__qualname__", type(value).__name__)
+                ours[name] = value
+        check_same(self.world, ours)

@@ -9,6 +9,7 @@ from distsrc.graph.adapters import GraphLike
 from distsrc.graph.graph import Graph
 from distsrc.methods.registry import Method, choose_method
 from distsrc.options import take
+from distsrc.parallel.collective import collective
 from distsrc.parallel.world import World
 from distsrc.result import Result
 
@@ -32,7 +33,8 @@ def locate(
     >>> locate(networkx.path_graph(11), infected=[2, 8]).source
     5
     """
-    chosen, evidence = choose_method(method, infected, arrivals, "protocol" in options)
+    with collective(options.get("comm")) as world, world.agreement():
+        chosen, evidence = choose_method(method, infected, arrivals, "protocol" in options)
     return chosen.function(graph, infected if evidence == "infected" else arrivals, **options)
 
 

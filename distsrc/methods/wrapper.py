@@ -71,7 +71,7 @@ class Scores(Generic[AnyResult]):
 
 
 def method(score: Callable[..., Scores[AnyResult]]) -> Callable[..., AnyResult]:
-    """Turn `score(job, **own options)` into the public function of its entry in the registry."""
+    """Turn `score(job, **keywords)` into the public function of its entry in the registry."""
     entry = ENTRIES[score.__name__.replace("_", "-")]
     positional = "graph", *_POSITIONAL[entry.evidence]
 
@@ -82,10 +82,12 @@ def method(score: Callable[..., Scores[AnyResult]]) -> Callable[..., AnyResult]:
             with world.agreement():
                 graph = given.pop("graph", None)
                 seen = None if entry.evidence == "none" else given.pop(positional[1], None)
-                check_files(entry, given, inputs=[getattr(seen, "path", None)])
+                check_files(
+                    entry, given, inputs=[getattr(each, "path", None) for each in (graph, seen)]
+                )
                 job = Job(entry, world, graph, seen, given)
             job.check_agreed()
-            return _result(job, score(job, **job.own))
+            return _result(job, score(job, **job.keywords))
 
     update_wrapper(public, score, ("__module__", "__name__", "__qualname__"))
     public.__doc__ = _documented(entry, score.__doc__ or "")

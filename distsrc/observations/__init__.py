@@ -11,6 +11,7 @@ import numpy as np
 from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
+from distsrc.graph.subgraph import isolate
 from distsrc.native.arrays import Ints
 from distsrc.notices import counted, notice
 from distsrc.observations.arrivals import ArrivalTimes, as_arrivals, is_arrivals, read_times
@@ -68,6 +69,17 @@ class Observations:
     def candidates(self) -> Ints:
         """The nodes that can be the source. Finding them takes the whole graph."""
         return possible_sources(self.graph, self.cases, self.susceptible, self.arrivals)
+
+    @cached_property
+    def passable(self) -> Graph:
+        """The graph less the edges of nodes that were never reached, unless the cases need them."""
+        if not len(self.susceptible):
+            return self.graph
+        walls, components = np.setdiff1d(self.susceptible, self.cases), self.graph.components
+        if components[self.cases[0]] not in components[walls]:
+            return self.graph
+        rest = isolate(self.graph, walls)
+        return self.graph if np.ptp(rest.components[self.cases]) else rest
 
     def timed(self) -> ArrivalTimes:
         assert self.arrivals is not None

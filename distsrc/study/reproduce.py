@@ -17,7 +17,7 @@ from distsrc.methods.snapshot.exact import maximum_likelihood
 from distsrc.methods.snapshot.reverse_infection import reverse_infection
 from distsrc.native.arrays import Floats
 from distsrc.notices import Progress
-from distsrc.parallel.collective import collective
+from distsrc.parallel.collective import check_same, collective
 from distsrc.parallel.tasks import stream
 from distsrc.parallel.world import Comm, World
 from distsrc.plot.style import picture_format
@@ -69,6 +69,8 @@ def reproduce(
     True
     """
     with collective(comm) as world:
+        given = {"experiments": listed(experiments), "trials": trials, "seed": seed}
+        check_same(world, given | {"weight": weight})
         names = [
             check_choice("experiment", name, TRIALS) for name in listed(experiments or [*TRIALS])
         ]

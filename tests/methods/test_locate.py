@@ -34,3 +34,35 @@ def test_the_evidence_or_a_name_chooses_the_method(arguments, method, source):
 def test_a_bad_choice_is_refused(arguments, message):
     with pytest.raises(distsrc.InputError, match=message):
         distsrc.locate(PATH, **arguments)
+
+
+@pytest.mark.parametrize("name", ["graph.txt", "graph.dsg"])
+def test_no_table_is_written_over_a_file_that_was_read(tmp_path, name):
+    distsrc.write_graph(PATH, stored := tmp_path / name)
+    (listed := tmp_path / "infected.txt").write_text("2\n8\n")
+    graph, before = distsrc.read_graph(stored), stored.read_bytes()
+    for path in stored, listed:
+        with pytest.raises(distsrc.InputError, match="named twice"):
+            distsrc.locate(graph, distsrc.read_snapshot(listed, graph), trace=path)
+    assert (stored.read_bytes(), listed.read_text()) == (before, "2\n8\n")
+
+
+def test_every_collective_function_catches_ranks_that_disagree(on_ranks):
+    script = """
+        import distsrc, networkx
+        path, rank, answer = networkx.path_graph(30), comm.rank, []
+        study = {"methods": "reverse-infection", "steps": 9, "trials": 2}
+        for function, arguments, options in [
+            (distsrc.locate, (path, [2]), {"method": [None, "guess"][rank]}),
+            (distsrc.locate, (path, [2]), {"method": [None, "jordan-center"][rank]}),
+            (distsrc.evaluate, (path,), study | {"infect": [0.1, 0.9][rank]}),
+            (distsrc.evaluate, (path,), study | {"seed": rank}),
+            (distsrc.place_sensors, (path, 2 + rank), {}),
+            (distsrc.reproduce, ("river",), {"trials": 2 + rank}),
+        ]:
+            try:
+                function(*arguments, **options, comm=comm)
+            except distsrc.InputError as error:
+                answer.append(str(error).split()[-1])
+    """
+    assert on_ranks(2, script) == ["'guess'", "method", "seed", "seed", "count", "trials"]

@@ -93,7 +93,7 @@ def check_span(
 
     Rival paths make exponential delays the quickest, and steady ones let sensors tie.
     """
-    graph, evidence = job.graph, job.observations.timed()
+    graph, evidence = job.observations.graph, job.observations.timed()
     if mean is None or not evidence.record.unit_assumed or not evidence.differences:
         return
     reached = max((sensors for sensors, _ in evidence.by_cascade()), key=len)

@@ -13,7 +13,7 @@ from distsrc.graph.graph import Graph
 from distsrc.native.hashing import derive_seed
 from distsrc.notices import Progress, counted, notice
 from distsrc.options import take
-from distsrc.parallel.collective import collective
+from distsrc.parallel.collective import check_same, collective
 from distsrc.parallel.memory import Memory, budget
 from distsrc.parallel.tasks import stream
 from distsrc.parallel.world import Comm, World
@@ -111,15 +111,15 @@ def evaluate(
         fingerprint = Fingerprint(
             named, bool(weight), several(protocol), seed, top, rank_all, memory
         )
+        parts = fingerprint.parts(plan.cells)
+        check_same(world, {"graphs, methods, settings and seed": parts[0], "trials": trials})
         with world.agreement():
             has_file = output is not None and world.rank == 0
             rows = finished_rows(output or "", plan, fingerprint, trials) if has_file else []
         rows, made = _share(world, rows), 0
         if not rows:
             runner = Trials(plan, top, rank_all, budget(memory, world))
-            log = TrialLog(
-                list(named), plan.cells, plan.settings, "-".join(fingerprint.parts(plan.cells))
-            )
+            log = TrialLog(list(named), plan.cells, plan.settings, "-".join(parts))
             made = _fill(
                 world, log, trials, _prepare(world, named, runner, fingerprint, seed), output
             )

@@ -41,7 +41,13 @@ _OF_METHODS = {
     for name, option in merged(method.options.values() for method in _METHODS).items()
     if option.sweep and name not in _OF_SPREADS
 }
-METHOD_SETTINGS = DETAILS | _OF_METHODS
+# These come first, in the order that their columns have in a file of trials.
+_COLUMNS = (
+    "confidence recovered directions shortlist sweeps draws noise horizon "
+    "loss delay crash crash_by resend quorum max_rounds"
+)
+_ALL = DETAILS | _OF_METHODS
+METHOD_SETTINGS = {name: _ALL[name] for name in _COLUMNS.split()} | _ALL
 # Those that only protocols have, beside which rounds and messages are worth showing.
 PROTOCOL_SETTINGS = {
     name

@@ -96,7 +96,7 @@ def _count_in_ticks(core: Core, hub: int, bits: int) -> tuple[Floats, Floats, fl
     tick = _common_measure(lengths[lengths < beyond], 10.0**-digits)
     exact = lengths / tick
     inward = np.maximum(exact.round(), 1)
-    if (abs(inward - exact) > 1e-6 * exact).any():
+    if (abs(inward - exact) > 1e-6 * exact)[lengths < beyond].any():
         notice(f"the weights vary too widely to add exactly, and are rounded to {tick:g}")
     return inward, inward[reverse], tick, int(beyond / tick) + core.size
 
