@@ -10,6 +10,7 @@ from distsrc.version import __version__ as __version__
 _HOMES = {
     name: f"distsrc.{module}"
     for module, names in {
+        "engine.compiled.idset": "IdSet",
         "engine.nodes.node": "Node",
         "errors": "InputError NodeError",
         "files.arrivals": "read_arrivals",
@@ -20,6 +21,7 @@ _HOMES = {
         "graph.graph": "Graph",
         "graph.placement": "place_sensors",
         "methods.locate": "locate",
+        "native.arrays": "Ints Floats Bools",
         "plot.estimate": "plot_estimate",
         "plot.trace": "plot_trace",
         "result": "Result",
@@ -33,6 +35,7 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
+    from distsrc.engine.compiled.idset import IdSet as IdSet
     from distsrc.engine.nodes.node import Node as Node
     from distsrc.errors import InputError as InputError
     from distsrc.errors import NodeError as NodeError
@@ -62,6 +65,9 @@ if TYPE_CHECKING:
     from distsrc.methods.snapshot.reverse_infection import reverse_infection as reverse_infection
     from distsrc.methods.snapshot.rumor_center import rumor_center as rumor_center
     from distsrc.methods.snapshot.shell_likelihood import shell_likelihood as shell_likelihood
+    from distsrc.native.arrays import Bools as Bools
+    from distsrc.native.arrays import Floats as Floats
+    from distsrc.native.arrays import Ints as Ints
     from distsrc.plot.estimate import plot_estimate as plot_estimate
     from distsrc.plot.trace import plot_trace as plot_trace
     from distsrc.result import Result as Result

@@ -14,6 +14,7 @@ from distsrc.notices import counted
 @click.argument("output", metavar="OUT.dsg")
 @click.option("--weight", metavar="COLUMN", help="Keep these weights. A .dsg keeps its own.")
 @click.option("--flow", metavar="COLUMN", help="Keep these flows, for effective-distance.")
+@click.option("--latency", metavar="COLUMN", help="Keep these latencies, for a protocol.")
 @click.option(
     "--partition",
     metavar="metis|block|hash|FILE",

@@ -79,7 +79,9 @@ def command(
             check_files(chosen, options, (graph_path, path), (plot, plot_trace))
 
         started = perf_counter()
-        reading |= {name: options[name] for name in ("weight", "flow") if name in options}
+        reading |= {
+            name: options[name] for name in ("weight", "flow", "latency") if name in options
+        }
         graph, observed = read_case(world, chosen, graph_path, evidence, path, **reading)
         seconds = perf_counter() - started
         with redirect_stdout(sys.stderr):  # a user's protocol may print

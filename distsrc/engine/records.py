@@ -11,12 +11,17 @@ from distsrc.engine.rounds import COST_COLUMNS, Engine, Status
 from distsrc.graph.labels import Label
 from distsrc.native.arrays import Array, Ints
 from distsrc.parallel.world import World
-from distsrc.result import NOT_IN_JSON, Record, Result
+from distsrc.result import LABEL, NOT_IN_JSON, Record, Result
 
 Table: TypeAlias = dict[str, list[Any]]  # columns by name, as `pandas.DataFrame` takes them
 Wanted: TypeAlias = bool | str | PathLike[str]  # True to have a table, or a path to save it too
 
 TRAFFIC = ("id_messages", "envelopes", "dropped")
+TRACE_COLUMNS = ("round", "active", *TRAFFIC, "most_ids", "bytes")
+
+
+def _traffic_as_json(traffic: Record) -> dict[str, Any]:
+    return traffic | {"busiest_node": LABEL["json"](traffic.busiest_node)}
 
 
 @dataclass(kw_only=True)
@@ -28,36 +33,48 @@ class ProtocolResult(Result):
     stopped
         Why it ended: `decided`, `quiet` or `round limit`.
     traffic
-        `id_messages`, `envelopes`, `dropped`, and `bytes_between_ranks`, which alone varies with
-        the ranks.
+        `id_messages`, `envelopes`, `dropped`; the payloads' `bytes` and the `largest_message`; the
+        `busiest_node`, which sent the most of them, and its `busiest_bytes`; and
+        `bytes_between_ranks`, which alone varies with the ranks.
     by_rank
         A list over the ranks for each of `compute`, `exchange` and `wait` (seconds), `work`
         (envelopes handled) and `bytes` (sent).
-    trace, nodes, profile
-        If asked for, tables with a row for each round, each node, and each rank and round.
+    trace, nodes, profile, messages
+        If asked for, tables with a row for each round, node, rank and round, and message.
     """
 
     rounds: int
     stopped: str
-    traffic: Record
+    traffic: Record = field(metadata={"json": _traffic_as_json})
     by_rank: Record = field(repr=False)
     trace: Table | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     nodes: Table | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
     profile: Table | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
+    messages: Table | None = field(default=None, repr=False, metadata=NOT_IN_JSON)
 
 
 def describe_run(
-    engine: Engine, log: Ints, trace: Wanted = False, profile: Wanted = False
+    engine: Engine,
+    log: Ints,
+    sent_bytes: Ints,
+    trace: Wanted = False,
+    profile: Wanted = False,
+    metrics: Table | None = None,
 ) -> dict[str, Any]:
-    """A `ProtocolResult`'s `traffic`, `by_rank`, `trace` and `profile`, from each rank's log."""
+    """A `ProtocolResult`'s `traffic`, `by_rank`, `trace` and `profile`, from each rank's log.
+
+    `sent_bytes` are each own node's, and `metrics` are further columns of the trace.
+    """
     world, costs = engine.world, engine.costs
     counts = world.reduce(log.sum(axis=0), "sum").tolist()
     by_rank = _cost_table(COST_COLUMNS[2:], world.concatenate(costs[:, 2:].sum(axis=0)[None]))
     traffic = Record({name: counts[Status._fields.index(name)] for name in TRAFFIC})
     traffic["bytes_between_ranks"] = sum(by_rank["bytes"])
+    traffic["bytes"] = counts[Status._fields.index("bytes")]
+    traffic |= _extremes(engine, log, sent_bytes)
     described: dict[str, Any] = {"traffic": traffic, "by_rank": Record(by_rank)}
     if trace:
-        described["trace"] = save(world, trace, _trace_table(world, log))
+        described["trace"] = save(world, trace, _trace_table(world, log) | (metrics or {}))
     if profile:
         rows = world.concatenate(np.insert(costs, 0, world.rank, axis=1))
         described["profile"] = save(world, profile, _cost_table(("rank", *COST_COLUMNS), rows))
@@ -71,10 +88,15 @@ def nearest_nodes(engine: Engine, holders: Ints, ids: Ints, top: int) -> list[tu
     return list(zip(labels, (-leaders.scores[:top]).tolist(), strict=True))
 
 
-def node_table(engine: Engine, wanted: Wanted, **columns: Sequence[Any]) -> Table:
-    """A row for each node, in label order, from each rank's values for its own nodes."""
+def node_table(
+    engine: Engine, wanted: Wanted, whole: Table | None = None, **columns: Sequence[Any]
+) -> Table:
+    """A row for each node, in label order, from each rank's values for its own nodes.
+
+    The columns of `whole`, which come last, already have every node's.
+    """
     table = {name: by_node(engine, ours) for name, ours in columns.items()}
-    return save(engine.world, wanted, {"node": list(engine.graph.labels), **table})
+    return save(engine.world, wanted, {"node": list(engine.graph.labels), **table, **(whole or {})})
 
 
 def by_node(engine: Engine, ours: Sequence[Any]) -> list[Any]:
@@ -95,11 +117,25 @@ def save(world: World, wanted: Wanted, table: Table) -> Table:
     return table
 
 
+def _extremes(engine: Engine, log: Ints, sent_bytes: Ints) -> dict[str, Any]:
+    ours = [log[:, Status._fields.index("largest_message")].max(), 0, 0]
+    if len(sent_bytes):
+        local = sent_bytes.argmax()
+        ours[1:] = sent_bytes[local], engine.shard.nodes[local]
+    ranks = engine.world.concatenate(np.array([ours], np.int64)).tolist()
+    _, most, node = min(ranks, key=lambda theirs: (-theirs[1], theirs[2]))
+    return {
+        "largest_message": max(ranks)[0],
+        "busiest_node": engine.graph.labels[node] if most else None,
+        "busiest_bytes": most,
+    }
+
+
 def _trace_table(world: World, log: Ints) -> Table:
     sums = dict(zip(Status._fields, world.reduce(log, "sum").T.tolist(), strict=True))
-    most_ids = world.reduce(log[:, Status._fields.index("most_ids")], "max").tolist()
-    summed = {name: sums[name] for name in ("active", *TRAFFIC)}
-    return {"round": list(range(len(log))), **summed, "most_ids": most_ids}
+    sums["most_ids"] = world.reduce(log[:, Status._fields.index("most_ids")], "max").tolist()
+    sums["round"] = list(range(len(log)))
+    return {name: sums[name] for name in TRACE_COLUMNS}
 
 
 def _cost_table(names: Sequence[str], rows: Array) -> Table:

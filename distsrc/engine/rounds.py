@@ -2,8 +2,9 @@
 
 import typing
 from array import array
+from collections.abc import Callable
 from time import perf_counter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +24,10 @@ BUFFER_SHARE = 8  # the pieces in transit take at most this fraction of the memo
 
 Stop = Literal["decided", "finished", "quiet", "round limit", "failed"]
 
+# With no other rank to wait for, a protocol may run many rounds in one call, up to a given number.
+# It gives the `Status` of each, of which only the last may end the run, or none to be stepped.
+Leap: TypeAlias = Callable[[int | None], Ints]
+
 
 class Status(NamedTuple):
     """What a shard has to say after a round. The coordinator hears only the flags."""
@@ -37,6 +42,8 @@ class Status(NamedTuple):
     dropped: int = 0
     most_ids: int = 0  # that any node here holds
     work: int = 0  # envelopes handled here
+    bytes: int = 0  # of the payloads, on all their links
+    largest_message: int = 0
 
 
 class Protocol(typing.Protocol):
@@ -125,7 +132,9 @@ class Engine:
                 f"raise --memory, or use more ranks{remedy}"
             )
 
-    def run(self, protocol: Protocol, max_rounds: int | None = None) -> Run:
+    def run(
+        self, protocol: Protocol, max_rounds: int | None = None, leap: Leap | None = None
+    ) -> Run:
         """Step a protocol until a node claims, all is quiet, or `max_rounds` have passed."""
         if self._exchange:
             self._exchange.reserve(protocol.record_bytes)
@@ -148,6 +157,11 @@ class Engine:
 
             round, started, costs = round + 1, polled, Costs()
             self._progress("%sround %d", self.stage, round)
+            if leap and len(rows := leap(None if max_rounds is None else max_rounds - round + 1)):
+                log.frombytes(rows[:-1].tobytes())
+                round, status = round + len(rows) - 1, Status(*rows[-1].tolist())
+                status = status._replace(work=int(rows[:, Status._fields.index("work")].sum()))
+                continue
             protocol.send(round)
             if self._exchange:
                 for peer, piece in self._exchange.carry(protocol.pack, costs):

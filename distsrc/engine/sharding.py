@@ -1,4 +1,4 @@
-"""Cutting a rank's shard out of a graph, with no messages and little memory owners the shard's."""
+"""Cutting a rank's shard out of a graph, with no messages and little memory beyond the shard's."""
 
 from itertools import pairwise
 

@@ -18,6 +18,7 @@ def convert(
     *,
     weight: Column = None,
     flow: Column = None,
+    latency: Column = None,
     partition: FilePath | None = None,
     parts: int | None = None,
     **reading: Any,
@@ -31,7 +32,7 @@ def convert(
         raise InputError(f"--partition and --parts apply only to a {SUFFIX} file")
     if not Path(output).absolute().parent.is_dir():  # say so now, not after METIS
         raise InputError(f"cannot write {output}: its folder does not exist")
-    graph = read_graph(path, weight=weight, flow=flow, **reading)
+    graph = read_graph(path, weight=weight, flow=flow, latency=latency, **reading)
     in_place = Path(output).exists() and Path(output).samefile(path)
     if in_place and not isinstance(graph, StoredGraph):
         raise InputError(f"cannot write {output}: it is the file that is being converted")
@@ -43,7 +44,15 @@ def convert(
         weighted="weight" in graph.options,
     )
     if stores:
-        write_stored(graph, output, partition=partition, parts=parts, weight=weight, flow=flow)
+        write_stored(
+            graph,
+            output,
+            partition=partition,
+            parts=parts,
+            weight=weight,
+            flow=flow,
+            latency=latency,
+        )
         return Record(made | open_stored(output).layout)
     write_graph(graph, output)
     return made

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from distsrc.errors import InputError
+from distsrc.graph.attributes import OPTIONS
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import ObjectLabels, distinct_texts
 
@@ -15,7 +16,9 @@ GraphLike: TypeAlias = Any  # a Graph, a NetworkX graph or a SciPy sparse matrix
 Column: TypeAlias = str | int | bool | None  # where an edge attribute is, as `as_graph` takes it
 
 
-def as_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Graph:
+def as_graph(
+    graph: GraphLike, weight: Column = None, flow: Column = None, latency: Column = None
+) -> Graph:
     """Convert a NetworkX graph or a SciPy sparse matrix, once, for use in many calls.
 
     Direction, repeated edges and self-loops are dropped.
@@ -29,6 +32,8 @@ def as_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Gr
         A repeated edge keeps the smallest. A `Graph` keeps its own unless this is `False`.
     flow
         Likewise for how much passes along each edge. Repeated and reverse edges add up.
+    latency
+        Likewise for the whole rounds that a message takes. A repeated edge keeps the smallest.
 
     Examples
     --------
@@ -36,12 +41,14 @@ def as_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Gr
     >>> as_graph(networkx.path_graph("abc"))
     <Graph of 3 nodes and 2 edges>
     """
-    columns = {"weight": weight, "flow": flow}
+    columns = {"weight": weight, "flow": flow, "latency": latency}
     wanted = wanted_columns(columns)
     if isinstance(graph, Graph):
         for option, column in columns.items():
             if option in wanted and option not in graph.options:
-                raise InputError(f"this Graph has no {option}s; read it with {option}={column!r}")
+                raise InputError(
+                    f"this Graph has no {OPTIONS[option][0]}; read it with {option}={column!r}"
+                )
             graph = graph.without(option) if column is False else graph
         return graph
     if _is_networkx(graph):
@@ -54,14 +61,16 @@ def as_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Gr
     )
 
 
-def as_whole_graph(graph: GraphLike, weight: Column = None, flow: Column = None) -> Graph:
+def as_whole_graph(
+    graph: GraphLike, weight: Column = None, flow: Column = None, latency: Column = None
+) -> Graph:
     """`as_graph` for a writer, which by default loses no weights that another library holds."""
     has_weights = weight is None and (
         (_is_networkx(graph) and any("weight" in data for *_, data in graph.edges(data=True)))
         or (_is_scipy(graph) and not np.isin(graph.tocsr().data, (0, 1)).all())
     )
     try:
-        return as_graph(graph, has_weights or weight, flow)
+        return as_graph(graph, has_weights or weight, flow, latency)
     except InputError as error:
         if has_weights and "weight" in str(error):
             raise InputError(f"{error}; weight=False leaves the weights out") from None

@@ -20,6 +20,7 @@ ATTRIBUTES = {
     "weights": Attribute("weight", np.minimum),
     "flows": Attribute("flow", np.add),
     "weight_sums": Attribute("weight", np.add),  # so that a weight can be read as a flow
+    "latencies": Attribute("latency", np.minimum),
 }
 OPTIONS = {
     option: [name for name in ATTRIBUTES if ATTRIBUTES[name].option == option]

@@ -279,5 +279,5 @@ def _check_values(option: str, column: Floats, tails: Ints, heads: Ints, labels:
         tail, head = str(labels[tails[bad[0]]]), str(labels[heads[bad[0]]])
         raise InputError(
             f"the edge from {tail!r} to {head!r} has {option} {column[bad[0]]}; "
-            f"{option}s must be finite and above 0"
+            f"{OPTIONS[option][0]} must be finite and above 0"
         )

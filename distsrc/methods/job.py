@@ -4,6 +4,7 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any
 
+from distsrc.engine.mail.log import MessageLog
 from distsrc.engine.network.network import Network
 from distsrc.engine.network.registry import NETWORK_OPTIONS
 from distsrc.engine.rounds import Engine
@@ -47,16 +48,19 @@ class Job:
             parse_size(self.memory)
         self._partition = own.pop("partition", None)
 
-        self.graph = as_graph(graph, **take(own, (on.WEIGHT, on.FLOW)))
+        self.graph = as_graph(graph, **take(own, (on.WEIGHT, on.FLOW)), latency=own.get("latency"))
         self._seconds = {"read": perf_counter() - self._started, "partition": 0.0}
         if not self.graph.node_count:
             raise InputError("the graph has no nodes")
         if faults := take(own, NETWORK_OPTIONS):
             self.network = Network(self.graph, self.seed, **faults)
+            self.log = MessageLog(self.graph, **take(own, (on.MESSAGES, on.WATCH, on.WATCH_ROUNDS)))
         beside = take(own, (on.RECOVERED, on.SUSCEPTIBLE, on.DIRECTIONS, on.SKIP_UNKNOWN))
         self.ruled_out, self.left_aside = NOBODY, list[str]()
         if method.evidence != "none":
             self.observations = observe(self.graph, seen, method.evidence, method.uses, **beside)
+            if faults:
+                self.observations = self.network.falsify(self.observations)
             self.ruled_out = self.observations.ruled_out
             self.left_aside += self.observations.left_aside
         self._given_graph = self.graph

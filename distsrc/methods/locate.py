@@ -46,7 +46,9 @@ def read_case(
     `reading` has the options of both readers. A sharded method leaves a stored graph in its file.
     """
     of_graph = take(reading, GRAPH_OPTIONS)
-    of_graph |= {name: reading.pop(name) for name in ("weight", "flow") if name in reading}
+    of_graph |= {
+        name: reading.pop(name) for name in ("weight", "flow", "latency") if name in reading
+    }
     if "weight" not in method.options:
         of_graph["weight"] = False
     if "missing" in of_graph:

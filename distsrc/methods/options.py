@@ -1,11 +1,12 @@
 """The options of the methods. It loads no numerics."""
 
+import re
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 from distsrc.engine.network.registry import NETWORK_OPTIONS
-from distsrc.errors import InputError
+from distsrc.errors import InputError, check_count
 from distsrc.options import (
     COUNT,
     MAPPING,
@@ -25,6 +26,7 @@ from distsrc.options import (
 )
 
 MOST_CONFIDENCE = 0.999
+_ANSWERS = {"yes": True, "no": False}
 
 
 def _check_confidence(name: str, value: Any) -> float:
@@ -37,6 +39,19 @@ def _check_labels(name: str, value: Any) -> list[Any]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise InputError(f"{name} must be a collection of labels, such as [{value!r}]")
     return list(value)
+
+
+def _check_rounds(name: str, value: Any) -> tuple[int, int]:
+    """One round, or a first and a last: as text such as `3-7`, as a pair, or as a range."""
+    ends = value
+    if isinstance(value, range):
+        ends = (value[0], value[-1]) if value and value.step == 1 else ()
+    elif found := re.fullmatch(r"(\d{1,18})(?:[-:](\d{1,18}))?", str(value).strip()):
+        ends = int(found[1]), int(found[2] or found[1])
+    if not (isinstance(ends, tuple | list) and len(ends) == 2):
+        raise InputError(f"{name} must be a round, or a first and a last as in 3-7, not {value!r}")
+    first = check_count("the first round", ends[0], 0)
+    return first, check_count("the last round", ends[1], first)
 
 
 # Evidence that a caller can give beside the observations. In a file it is a column.
@@ -82,21 +97,28 @@ PROTOCOL, CONFIDENCE, SHORTLIST, SWEEPS, DRAWS, NOISE, HORIZON, SEED = section(
     Option("seed", WHOLE, "For every random choice.", 0),
 )
 SETTINGS = Option("settings", MAPPING, "What every node finds in its `settings`.")
+COMPILED = Option(
+    "compiled",
+    Kind("yes|no", str, lambda name, value: SWITCH.check(name, _ANSWERS.get(str(value), value))),
+    "With no, a protocol that declares its message runs in plain Python.",
+    True,
+    section=PROTOCOL.section,
+    sweep=True,
+)
+STATE = Option(
+    "state",
+    Kind("", None, SWITCH.check),
+    "Also give a declared class's final state as arrays.",
+    False,
+)
 INPUTS = Option("inputs", MAPPING, "Some nodes' `input`, by label.")
 
 _NOT_FOR_VARIANTS = *by_name(*NETWORK_OPTIONS), "resend", "quorum", "receipts"
-RESEND, QUORUM, MAX_ROUNDS, BANDWIDTH, COORDINATOR = section(
+RESEND, QUORUM, MAX_ROUNDS, COORDINATOR = section(
     "Variants of reverse-infection",
     Option("resend", SWITCH, "Nodes repeat all they know in every round.", False, sweep=True),
     Option("quorum", SHARE, "Decide on this share of the IDs.", 1.0, sweep=True),
     Option("max_rounds", WHOLE, "Give up after this many rounds.", sweep=True),
-    Option(
-        "bandwidth",
-        COUNT,
-        "At most this many IDs a link a round.",
-        sweep=True,
-        excludes=("coordinator", "rank_all", *_NOT_FOR_VARIANTS),
-    ),
     Option(
         "coordinator",
         choice("central", "none"),
@@ -105,6 +127,9 @@ RESEND, QUORUM, MAX_ROUNDS, BANDWIDTH, COORDINATOR = section(
         sweep=True,
         excludes=("rank_all", *_NOT_FOR_VARIANTS),
     ),
+)
+BANDWIDTH = by_name(*NETWORK_OPTIONS)["bandwidth"].but(
+    excludes=("rank_all", "resend", "quorum", "receipts")
 )
 
 PARTITION, MEMORY = section(
@@ -135,6 +160,24 @@ TOP, RANK_ALL, RECEIPTS, RECEIPTS_OF, TRACE, NODES, PROFILE = section(
     Option("profile", TABLE, "A table of each rank's times, work and bytes by round.", False),
 )
 
+MESSAGES, WATCH, WATCH_ROUNDS = section(
+    "Output",
+    Option("messages", TABLE, "A table of every message on every link.", False),
+    Option(
+        "watch",
+        Kind("NODE", list, _check_labels),
+        "Log only the messages from and to this node. It may be repeated.",
+        needs=("messages",),
+    ),
+    Option(
+        "watch_rounds",
+        Kind("FIRST-LAST", str, _check_rounds),
+        "Log only the messages sent in these rounds.",
+        needs=("messages",),
+    ),
+)
+
 SHARDED = PARTITION, MEMORY
+_LOG = MESSAGES, WATCH, WATCH_ROUNDS
 # Of whatever runs a protocol on the engine.
-ROUNDS = *NETWORK_OPTIONS, SEED, MAX_ROUNDS, TRACE, NODES, PROFILE, *SHARDED
+ROUNDS = *NETWORK_OPTIONS, SEED, MAX_ROUNDS, TRACE, NODES, PROFILE, *_LOG, *SHARDED

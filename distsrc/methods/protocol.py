@@ -4,18 +4,23 @@ import pickle
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from distsrc.engine.nodes.interpreter import Programs
+import numpy as np
+
+from distsrc.engine.nodes.interpreter import Interpreter
 from distsrc.engine.nodes.loading import load_protocol
 from distsrc.engine.nodes.node import Node
-from distsrc.engine.records import ProtocolResult, Wanted, by_node, describe_run
-from distsrc.graph.labels import Label
+from distsrc.engine.nodes.programs import Programs, Setup
+from distsrc.engine.records import ProtocolResult, Wanted, by_node
+from distsrc.errors import InputError
+from distsrc.graph.labels import Label, Labels
 from distsrc.methods.job import Job
 from distsrc.methods.wrapper import Scores, method
-from distsrc.native.arrays import Ints
+from distsrc.native.arrays import Array, Ints
 from distsrc.notices import notice
-from distsrc.result import NOT_IN_JSON, RANKING
+from distsrc.result import NOT_IN_JSON, RANKING, Record
 
 
 @dataclass(kw_only=True)
@@ -26,12 +31,25 @@ class RunResult(ProtocolResult):
     ----------
     nearest
         Of an undecided run whose nodes reported progress: those with the most IDs, and how many.
-    results
-        What each node's `result` returned, by label.
+    state
+        If asked for, an array of each attribute that the class declares, in label order.
     """
 
     nearest: list[tuple[Label, int]] | None = field(default=None, metadata=RANKING)
-    results: dict[Label, Any] = field(repr=False, metadata=NOT_IN_JSON)
+    state: Record | None = field(default=None, repr=False, compare=False, metadata=NOT_IN_JSON)
+    _answers: tuple[Labels, Array | list[Any]] = field(
+        repr=False, compare=False, metadata=NOT_IN_JSON
+    )
+
+    @cached_property
+    def results(self) -> dict[Label, Any]:
+        """What each node's `result` returned, by label."""
+        labels, answers = self._answers
+        return dict(zip(labels, _listed(answers), strict=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the graph's labels, which may lie in a file."""
+        return {"results": self.results} | vars(self) | {"_answers": None}
 
 
 @method
@@ -39,8 +57,8 @@ def run(job: Job, *, inputs: Mapping[Label, Any] | None, **options: Any) -> Scor
     """Run a program on every node, in rounds, until a node claims or all is quiet.
 
     Every node's `settings` also hold `node_count`, `loss` and `delay`. `max_rounds` is by default
-    10,000, and 4 × (1 + `delay`) more for each node. An exception in a node's program is raised as
-    a `NodeError`, on every rank.
+    10,000, and 4 × the rounds of a hop more for each node. An exception in a node's program is
+    raised as a `NodeError`, on every rank.
 
     Examples
     --------
@@ -99,39 +117,58 @@ def _run(
     protocol: type[Node] | str,
     settings: Mapping[str, Any] | None,
     max_rounds: int | None,
-    trace: Wanted,
-    nodes: Wanted,
-    profile: Wanted,
+    compiled: bool,
+    state: bool,
+    **tables: Wanted,
 ) -> Scores[RunResult]:
     with job.world.agreement():
         program = load_protocol(protocol)
-    name, links, node_count = program.__name__, job.network.links, job.graph.node_count
-    limit = job.network.round_limit
-    told = {"node_count": node_count, "loss": links.loss, "delay": links.delay}
+    name, links, limit = program.__name__, job.network.links, job.network.round_limit
+    told = {"node_count": job.graph.node_count, "loss": links.loss, "delay": links.delay}
+    told |= {"observed": len(holders)} if program._message_type else {}
     told |= deepcopy(dict(settings or {}))
+    setup = Setup(job.network, holders, inputs, told, log=job.log, **tables)
 
-    programs = Programs(job.engine, program, holders, inputs, job.network, told)
-    rounds, stopped, log = programs.run(limit if max_rounds is None else max_rounds)
-    if stopped == "round limit" and max_rounds is None:
+    programs: Programs
+    if program._message_type:
+        from distsrc.engine.compiled.programs import DeclaredPrograms
+
+        programs = declared = DeclaredPrograms(job.engine, program, setup, compiled)
+    elif state:
+        raise InputError(f"{name} declares no message, and so no state to give as arrays")
+    else:
+        programs = Interpreter(job.engine, program, setup)
+    run = programs.run(limit if max_rounds is None else max_rounds)
+    if run.stopped == "round limit" and max_rounds is None:
         notice(f"{name} was stopped after {limit:,} rounds; raise --max-rounds to let it go on")
-    claimants, scores, _ = programs.elect(programs.claims, job.top)
-    fields = describe_run(job.engine, log, trace, profile) | {
+
+    claimants, scores, _ = programs.elect(job.top)
+    answers = _answers(programs)
+    shown = (
+        {"result": _listed(answers)} if setup.nodes and program.result is not Node.result else {}
+    )
+    fields = programs.describe(run, programs.claims, **shown) | {
         "method": name,
-        "rounds": rounds,
-        "stopped": stopped,
-        "nearest": None if stopped == "decided" else programs.nearest(job.top) or None,
-        "results": _results(programs),
-        "nodes": programs.node_table(nodes, programs.claims),
+        "stopped": run.stopped,
+        "nearest": None if run.stopped == "decided" else programs.nearest(job.top) or None,
+        "state": Record(declared.state.arrays()) if state else None,
+        "_answers": (job.graph.labels, answers),
     }
     return Scores(claimants, scores, RunResult, fields, lowest_wins=True)
 
 
-def _results(programs: Programs[Node]) -> dict[Label, Any]:
+def _answers(programs: Programs) -> Array | list[Any]:
     """Every node's result, in label order. They need not be msgpack values: a set will do."""
-    engine = programs.engine
-    if engine.world.size == 1:
-        values = programs.ask(lambda node: node.result())
-    else:
-        pickled = programs.ask(lambda node: pickle.dumps(node.result()))
-        values = list(map(pickle.loads, by_node(engine, pickled)))
-    return dict(zip(engine.graph.labels, values, strict=True))
+    world, shard, ours = programs.engine.world, programs.shard, programs.results()
+    if world.size == 1:
+        return ours
+    if not world.any([isinstance(ours, list)])[0]:
+        answers = np.empty(programs.engine.graph.node_count, np.asarray(ours).dtype)
+        answers[world.concatenate(shard.own)] = world.concatenate(np.asarray(ours))
+        return answers
+    pickled = programs.each(pickle.dumps, _listed(ours))
+    return list(map(pickle.loads, by_node(programs.engine, pickled)))
+
+
+def _listed(answers: Array | list[Any]) -> list[Any]:
+    return answers if isinstance(answers, list) else answers.tolist()

@@ -129,8 +129,20 @@ GUESSES = _named(
     Method("middle", "guesses", "either"),
 )
 # A user's own protocol, as a detector and as any program.
-DETECT = Method("detect", "protocol", "either", on.PROTOCOL, on.SETTINGS, *on.ROUNDS)
-RUN = Method("run", "protocol", "none", on.PROTOCOL, on.INPUTS, on.SETTINGS, *on.ROUNDS)
+DETECT = Method(
+    "detect", "protocol", "either", on.PROTOCOL, on.SETTINGS, *on.ROUNDS, on.COMPILED, on.STATE
+)
+RUN = Method(
+    "run",
+    "protocol",
+    "none",
+    on.PROTOCOL,
+    on.INPUTS,
+    on.SETTINGS,
+    *on.ROUNDS,
+    on.COMPILED,
+    on.STATE,
+)
 
 ENTRIES = METHODS | GUESSES | _named(DETECT, RUN)
 

@@ -4,6 +4,7 @@ It reads the objects in memory, as the compiler does, so it also sees a constant
 on import, and is not misled by a file that has been edited since.
 """
 
+import dis
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -99,7 +100,10 @@ def _parts(value: Any) -> list[Any]:
 def _function_parts(function: FunctionType) -> list[Any]:
     names = list(dict.fromkeys(_names(function.__code__)))
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    named = [function.__globals__[name] for name in names if name in function.__globals__]
+    # In a script, a variable may well have the name of an attribute that the function reads.
+    is_ours = str(function.__module__).startswith("distsrc.")
+    loaded = names if is_ours else _globals(function.__code__)
+    named = [function.__globals__[name] for name in loaded if name in function.__globals__]
     values, modules = cells + named, set()
     for value in values:  # which grows, to follow `package.module.CONSTANT`
         if isinstance(value, ModuleType) and not (value in modules or _in_library(value.__name__)):
@@ -114,6 +118,15 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
+
+
+@cache
+def _globals(code: CodeType) -> tuple[str, ...]:
+    steps = dis.get_instructions(code)
+    names = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    for constant in code.co_consts:
+        names += _globals(constant) if isinstance(constant, CodeType) else ()
+    return tuple(dict.fromkeys(names))
 
 
 def _in_library(module: str | None) -> bool:

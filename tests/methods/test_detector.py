@@ -114,9 +114,9 @@ def test_locate_runs_the_examples_on_four_ranks(cli_json, tmp_path):
     found = cli_json("locate", "graph.txt", *options, ranks=4)
     assert (found["source"], found["rounds"], found["ranks"]) == ("b", 6, 4)
     assert (tmp_path / "nodes.csv").read_text().splitlines()[:3] == [
-        "node,score,sent,received",
-        "a,,2,3",
-        "b,6,6,5",
+        "node,score,sent,received,bytes",
+        "a,,2,3,4",
+        "b,6,6,5,12",
     ]
     options = "--arrivals", "arrivals.csv", "--protocol", TIME_REVERSAL
     assert cli_json("locate", "graph.txt", *options)["source"] == "c"

@@ -44,7 +44,7 @@ def outbreak(seed, most_nodes=40):
 def invariant(result):
     """What neither the form of a protocol nor the ranks may change."""
     names = "source", "tied", "ranking", "rounds", "nearest", "trace", "nodes"
-    traffic = {name: result.traffic[name] for name in ("id_messages", "envelopes", "dropped")}
+    traffic = result.traffic | {"bytes_between_ranks": None}
     return {name: getattr(result, name) for name in names} | traffic
 
 

@@ -59,8 +59,8 @@ def test_a_lone_isolated_node_is_its_own_source():
 
 @pytest.mark.parametrize(
     ("options", "complaint"),
-    [({"loss": 0.1}, "cannot be combined"), ({"memory": "64K"}, "needs .* of memory")],
+    [({"quorum": 0.5}, "cannot be combined"), ({"memory": "64K"}, "needs .* of memory")],
 )
-def test_faults_and_a_run_that_cannot_fit_are_refused(options, complaint):
+def test_a_quorum_and_a_run_that_cannot_fit_are_refused(options, complaint):
     with pytest.raises(distsrc.InputError, match=complaint):
         distsrc.reverse_infection(nx.path_graph(200), range(200), bandwidth=1, **options)

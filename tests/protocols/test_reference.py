@@ -3,7 +3,7 @@ import random
 import networkx as nx
 import pytest
 
-from distsrc import detect
+from distsrc import detect, reverse_infection
 from distsrc.protocols.reference import ReverseInfection
 from tests.protocols.per_node import FAULT_MIXES, centers_by_networkx, check_reference, outbreak
 
@@ -69,3 +69,37 @@ def test_reference_and_variants_on_several_ranks(on_ranks, ranks):
         answer = sorted(endings)
     """
     assert on_ranks(ranks, script) == ["decided", "quiet"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_flood_meets_every_fault(seed):
+    graph, infected = outbreak(seed)
+    for tail, head in graph.edges:
+        graph[tail][head]["lag"] = 1 + (tail + head) % 4
+    hops = [nx.single_source_dijkstra_path_length(graph, node, weight="lag") for node in infected]
+    radius, total, source = min(
+        (max(row := [h[node] for h in hops]), sum(row), node) for node in hops[0]
+    )
+    slow = reverse_infection(graph, infected, latency="lag", receipts=True)
+    assert (slow.radius, slow.receipt_sum, slow.source) == (radius, total, source)
+    assert sorted(slow.receipts["time"]) == sorted(each[source] for each in hops)
+    narrow = reverse_infection(graph, infected, bandwidth=2, latency="lag", awake=0.5, delay=1)
+    assert (narrow.radius, narrow.ranking) == centers_by_networkx(graph, infected)
+
+
+def test_resending_outlasts_a_partition_and_a_crash_only_if_they_heal():
+    def stopped(**faults):
+        return reverse_infection(nx.path_graph(9), [0, 8], resend=True, **faults).stopped
+
+    both = [(0, 1, 1, 50), (7, 8, 1, 50)]
+    assert stopped(outages=both) == stopped(crash={4: 1}, restart=50) == "decided"
+    assert stopped(outages=[(3, 4, 1, None)]) == stopped(crash={4: 1}, awake=0.5) == "quiet"
+    assert stopped(loss=1, awake=0.5) == "quiet"
+
+
+@pytest.mark.parametrize("count", [5, 600])
+def test_waves_count_bytes_as_one_flood_does(count):
+    graph = nx.connected_watts_strogatz_graph(900, 4, 0.05, seed=1)
+    waves, one = (reverse_infection(graph, range(count), trace=trace) for trace in (False, True))
+    assert waves.traffic == one.traffic
+    assert waves.traffic.bytes == waves.traffic.envelopes * -(-count // 8)

@@ -1,6 +1,6 @@
 """Envelopes that are held for a uniform number of rounds, so that a later one may overtake."""
 
-from distsrc.engine.network.fault import Fault, Transit
+from distsrc.engine.network.fault import NEVER, Fault, Transit
 from distsrc.engine.network.links import Links, fates
 from distsrc.graph.graph import Graph
 
@@ -12,4 +12,6 @@ class Delay(Fault):
         self.links, self.slowdown = Links(delay=delay, seed=seed), delay
 
     def carry(self, transit: Transit) -> None:
-        transit.rounds += fates(self.links, transit.rounds, transit.senders, transit.receivers)
+        transit.rounds += fates(
+            self.links, transit.rounds, transit.senders, transit.receivers
+        ).clip(max=NEVER)

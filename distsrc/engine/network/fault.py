@@ -2,21 +2,26 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from distsrc.engine.shard import Shard
 from distsrc.graph.graph import Graph
 from distsrc.native.arrays import Bools, Ints
+from distsrc.observations import Observations
 
-NEVER = 2**62  # as a round
+NEVER = 2**60  # as a round
 
 
 @dataclass
 class Transit:
-    """One round's messages to a shard's nodes: by receiver, then by sender, then as sent.
+    """One round's messages to a shard's nodes. Those on one link are in the order of sending.
 
     Attributes
     ----------
     senders, receivers
         The graph's node numbers, so that the partition cannot show in a hash of them.
+    local_receivers
+        The receivers' numbers in the shard.
     ids
         How many IDs each message counts as.
     rounds
@@ -25,6 +30,7 @@ class Transit:
 
     senders: Ints
     receivers: Ints
+    local_receivers: Ints
     ids: Ints
     rounds: Ints
     lost: Bools
@@ -36,11 +42,17 @@ class NodeFates:
 
     Attributes
     ----------
-    crashes
-        From this round on, it neither sends, receives nor claims.
+    crashes, restarts
+        From the one round until the other it neither sends, receives nor claims. Then it starts
+        afresh. Each is `None` if it befalls no node.
     """
 
-    crashes: Ints
+    liars: Bools
+    crashes: Ints | None = None
+    restarts: Ints | None = None
+
+    def restart_rounds(self) -> Ints:
+        return np.full(len(self.liars), NEVER) if self.restarts is None else self.restarts
 
 
 class Fault:
@@ -68,3 +80,15 @@ class Fault:
 
     def carry(self, transit: Transit) -> None:
         """Mark messages as `lost`, or put off their `rounds`."""
+
+    def has_severed(self, senders: Ints, receivers: Ints, round: int) -> Bools:
+        """Whether each of some links is, by a round, down for good."""
+        return np.zeros(len(senders), bool)
+
+    def postpone(self, nodes: Ints, rounds: Ints) -> Ints:
+        """When some nodes' timers go off, which were set for some rounds."""
+        return rounds
+
+    def falsify(self, observations: Observations) -> Observations:
+        """What the nodes report of an outbreak."""
+        return observations

@@ -1,6 +1,7 @@
 """The network that a protocol runs on: all the faults of a run, as one value."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from distsrc.engine.network.links import Links
 from distsrc.engine.network.registry import FAULTS, NETWORK_OPTIONS
 from distsrc.engine.shard import Shard
 from distsrc.graph.graph import Graph
+from distsrc.native.arrays import Bools, Ints
+from distsrc.observations import Observations
 from distsrc.options import by_name, check_options
 
 BASE_ROUNDS = 10_000
@@ -22,8 +25,6 @@ class Network:
     ----------
     faults
         Those that were asked for, by name, in the order in which a message meets them.
-    is_fused
-        Whether `links` and the nodes' fates tell all, so that a kernel need not call `carry`.
     round_limit
         The default for a protocol that may never end.
     """
@@ -36,16 +37,26 @@ class Network:
             if any(values[option.name] != option.default for option in entry.options):
                 own = {option.name: values[option.name] for option in entry.options}
                 self.faults[entry.name] = entry.load()(graph, seed, **own)
-        self.is_fused = all(fault.is_fused for fault in self.faults.values())
         rounds_a_hop = 1 + sum(fault.slowdown for fault in self.faults.values())
         self.round_limit = BASE_ROUNDS + HOPS_PER_NODE * graph.node_count * rounds_a_hop
 
     def __bool__(self) -> bool:
         return bool(self.faults)
 
+    @property
+    def is_fused(self) -> bool:
+        """Whether `links` and the nodes' fates tell all, so that a kernel need not call `carry`."""
+        return all(fault.is_fused for fault in self.faults.values())
+
+    def without(self, name: str) -> Self:
+        """For a protocol that keeps to some limit by itself."""
+        network = copy(self)
+        network.faults = {other: self.faults[other] for other in self.faults if other != name}
+        return network
+
     def begin(self, shard: Shard) -> NodeFates:
         """Prepare for a run on a shard."""
-        fates = NodeFates(np.full(shard.size, NEVER))
+        fates = NodeFates(liars=np.zeros(shard.size, bool))
         for fault in self.faults.values():
             fault.begin(shard, fates)
         return fates
@@ -53,3 +64,21 @@ class Network:
     def carry(self, transit: Transit) -> None:
         for fault in self.faults.values():
             fault.carry(transit)
+            transit.rounds.clip(max=NEVER, out=transit.rounds)
+
+    def can_pass(self, senders: Ints, receivers: Ints, round: int) -> Bools:
+        """Whether each of some links will ever again carry a message, from a round on."""
+        is_open = np.ones(len(senders), bool)
+        for fault in self.faults.values():
+            is_open &= ~fault.has_severed(senders, receivers, round)
+        return is_open
+
+    def postpone(self, nodes: Ints, rounds: Ints) -> Ints:
+        for fault in self.faults.values():
+            rounds = fault.postpone(nodes, rounds)
+        return rounds
+
+    def falsify(self, observations: Observations) -> Observations:
+        for fault in self.faults.values():
+            observations = fault.falsify(observations)
+        return observations

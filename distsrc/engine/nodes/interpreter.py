@@ -1,110 +1,110 @@
-"""A shard's per-node programs, as one protocol on the engine's round loop."""
+"""Running an undeclared `Node` class: an instance for each own node, and payloads of any form.
+
+Payloads stay objects. In the mail's words, a message holds only its row in a table of those.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from copy import deepcopy
+from functools import cached_property
+from itertools import islice, repeat
 from numbers import Integral, Real
-from traceback import format_exception
+from operator import call
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from distsrc.engine.network.network import Network
-from distsrc.engine.nodes.mail import Mail
+from distsrc.engine.mail.state import (
+    BYTES,
+    ENDS,
+    EVERYONE,
+    IDS,
+    KEY,
+    LAST_ROUND,
+    LOW_HALF,
+    ROW,
+    mail_at,
+)
 from distsrc.engine.nodes.node import Inbox, Node
-from distsrc.engine.nodes.payloads import decode, encode
-from distsrc.engine.records import Table, Wanted, nearest_nodes, node_table
-from distsrc.engine.rounds import Engine, Run, Status
-from distsrc.errors import NodeError, check_count
+from distsrc.engine.nodes.payloads import Frozen, decode, encode, freeze, sizes_of, thaw
+from distsrc.engine.nodes.programs import FAILURES, Programs, Setup, check_metric
+from distsrc.engine.rounds import Engine
+from distsrc.errors import check_count
 from distsrc.graph.labels import Label
 from distsrc.native.arrays import Array, Ints
-from distsrc.result import Record, Standings
+from distsrc.native.compiled import kernel
+from distsrc.result import Record
 
 Program = TypeVar("Program", bound=Node)
-FAILURES = (Exception, SystemExit)
-BYTES_PER_COPY = 80  # of a message on its way to an inbox, without its payload
+COPY_BYTES = 80  # of a message on its way to an inbox, without its payload
+FEW_MESSAGES = 600
+LENGTH = 2  # of a message, in words
 
 
-class Programs(Generic[Program]):
-    """An instance of a `Node` subclass for each own node. `inputs` go to the nodes `holders`.
+class Interpreter(Programs, Generic[Program]):
+    """It is also the nodes' `Host`.
 
     Attributes
     ----------
     nodes
         The instances, by local number.
-    claims, progress
-        The score that a node claimed, and the IDs that it last reported, by local number.
     """
 
-    record_bytes = 1
-
-    def __init__(
-        self,
-        engine: Engine,
-        program: type[Program],
-        holders: Ints,
-        inputs: Sequence[Any],
-        network: Network,
-        settings: Mapping[str, Any],
-    ) -> None:
-        self.engine, self.shard = engine, engine.shard
-        self.settings = Record(settings)
-        self.mail = Mail(engine.graph, self.shard, network)
-        self.pack, self.unpack = self.mail.halo.pack, self.mail.halo.unpack
+    def __init__(self, engine: Engine, program: type[Program], setup: Setup) -> None:
+        super().__init__(engine, setup)
+        self.mail.copy_bytes = COPY_BYTES
+        self.settings = Record(setup.settings)
         self.nodes: list[Program] = []
-        self.round = self.most_ids = 0
+        self.round = 0
         self.claims: dict[int, float] = {}
-        self.progress: dict[int, int] = {}
-        self._timers: defaultdict[int, set[int]] = defaultdict(set)
-        self._crash_rounds = self.mail.crash_rounds.data
-        self._program = program
-        self._failure: tuple[int, BaseException] | None = None  # the first node's that raised
-        places, own = self.shard.locate(holders)
-        self._inputs = {
-            local: deepcopy(inputs[place])
-            for place, local in zip(places.tolist(), own.tolist(), strict=True)
-        }
+        self.progress = np.zeros(self.shard.size, np.int64)
+        self.addresses: list[int] = []
+        self.payloads: list[Frozen] = []
+        self._program, self._labels = program, _objects(engine.graph.labels.take(self.shard.nodes))
+        places, own = self.shard.locate(setup.holders)
+        self._input_places = dict(zip(own.tolist(), places.tolist(), strict=True))
+        self._ids: dict[int, int] = {}  # of the new messages that do not count as one
+        self._timers: list[int] = []
+        self._measured: defaultdict[str, list[float]] = defaultdict(list)
+        self._senders = self._payloads = _objects([])  # of the messages in the mail's words
+        self._mutable_count = 0  # among the new messages
+        self._any_mutable = self._any_fixed = False  # of all payloads so far
 
-    def run(self, max_rounds: int | None) -> Run:
-        """Step the programs on the engine. Collective."""
-        run = self.engine.run(self, max_rounds)
-        if run.stopped == "failed":
-            self._raise_failure()
-        return run
+    def act(self) -> None:
+        self.round = self.mail.round
+        if not self.round:
+            self._start(range(self.shard.size))
+        elif self.mail.receiver_count:
+            receivers, inboxes = self._inboxes()
+            if self.router.fates.restarts is None:
+                self._call(receivers, inboxes)
+            else:
+                self._call_or_restart(receivers, inboxes)
+        if self._measured:
+            for name, values in self._measured.items():
+                self.add_up(name, values)
+            self._measured.clear()
+        self._post()
 
-    def start(self) -> Status:
+    def _start(self, own: Iterable[int]) -> None:
         # A node starts as soon as it is made, so Python gives later ones room for that state.
-        program, mail, input_of = self._program, self.mail, self._inputs.get
+        program, labels, nodes, places = self._program, self._labels, self.nodes, self._input_places
         no_addresses: dict[Label, int] = {}
-        for local, label in enumerate(mail.labels[: self.shard.size].flat):
+        for local in own:
+            given = deepcopy(self.setup.inputs[places[local]]) if local in places else None
             try:
                 node = program()
-                node.label, node.input = label, input_of(local)
-                node._host, node._mail, node._local_number = self, mail, local
-                node._link_addresses = no_addresses
+                node.label, node.input = labels[local], given
+                node._host, node._local_number, node._link_addresses = self, local, no_addresses
                 node.start()
             except FAILURES as error:
-                self._fail(local, error)
-                break
-            self.nodes.append(node)
-        return self._status()
-
-    def send(self, round: int) -> None:
-        self.round = round
-        self._sending, self._active, copies = self.mail.collect(round)
-        # Nodes that pass on all that they hear fill the host long before any round limit.
-        if (size := BYTES_PER_COPY * copies) > self.engine.memory:
-            self.engine.require(size, f" (round {round} has {copies:,} messages)")
-
-    def step(self, round: int) -> Status:
-        id_messages, envelopes, dropped = self.mail.dispatch(self._sending, round)
-        receivers, inboxes = self.mail.deliver(round)
-        self._call(receivers, inboxes)
-        if timed := self._timers.pop(round, None):
-            woken = sorted(timed.difference(receivers))
-            self._call(woken, ([] for _ in woken))
-        return self._status(self._active, id_messages, envelopes, dropped)
+                return self.fail(local, error)
+            if self.round:
+                nodes[local] = node
+            else:
+                nodes.append(node)
+        return None
 
     def _call(self, receivers: list[int], inboxes: Iterable[Inbox]) -> None:
         nodes = self.nodes
@@ -112,99 +112,194 @@ class Programs(Generic[Program]):
             try:
                 nodes[local].receive(inbox)
             except FAILURES as error:
-                self._fail(local, error)
-                break
+                return self.fail(local, error)
+        return None
 
-    def _status(self, active: int = 0, ids: int = 0, envelopes: int = 0, lost: int = 0) -> Status:
-        busy = bool(self.mail.addresses or self.mail.in_flight or self._timers)
-        counts = active, ids, envelopes, lost, self.most_ids, envelopes
-        return Status(bool(self.claims), busy, True, bool(self._failure), *counts)
+    def _call_or_restart(self, receivers: list[int], inboxes: Iterable[Inbox]) -> None:
+        for local, inbox in zip(receivers, inboxes, strict=True):
+            if is_new := self.mail.restarts[local] == self.round:
+                self.progress[local] = 0
+                self._start([local])
+            if (inbox or not is_new) and not self._failure:
+                self._call([local], [inbox])
 
-    def _fail(self, local: int, error: BaseException) -> None:
-        if not self._failure or local < self._failure[0]:
-            self._failure = local, error
+    def _inboxes(self) -> tuple[list[int], Iterable[Inbox]]:
+        mail = self.mail
+        count, receivers = mail.receiver_count, mail.receivers
+        rows = mail.due_keys[: _list_rows(self.router.address)]
+        payloads: Iterable[Any] = self._payloads[rows].tolist()
+        if self._any_mutable:
+            payloads = map(thaw if self._any_fixed else call, payloads)
+        pairs = zip(self._senders[rows].tolist(), payloads)  # noqa: B905
+        own, sizes = receivers[:count].tolist(), mail.inbox_ends[:count].tolist()
+        if len(rows) > FEW_MESSAGES:  # all at once, they would keep the garbage collector busy
+            return own, map(list, map(islice, repeat(pairs), sizes))
+        listed, end = list(pairs), 0
+        return own, [listed[end : (end := end + size)] for size in sizes]
 
-    def _raise_failure(self) -> None:
-        """Raise on every rank the failure of the lowest node, if there is one. Collective.
+    def _post(self) -> None:
+        """Close the round, and then add the new messages to the mail."""
+        mail, count, stored = self.mail, len(self.addresses), self.mail.word_count
+        if self._timers:
+            mail.room -= 8 * len(self._timers)
+            if mail.room >= 0:
+                mail.timers[: len(self._timers)], mail.timer_count = self._timers, len(self._timers)
+            self._timers = []
+        self.router.close()
+        if 0 < mail.word_count < stored:
+            rows = mail.words[1 : mail.word_count : LENGTH]
+            self._senders, self._payloads = self._senders[rows], self._payloads[rows]
+            rows[:] = np.arange(len(rows))
+        mail.room -= 8 * (ROW + LENGTH) * count
+        if mail.room < 0:
+            degrees = self.shard.degrees
+            mail.refused_copies = sum(int(degrees[~at]) if at < 0 else 1 for at in self.addresses)
+            mail.failed = True
+        elif count:
+            senders, sizes = mail.due_tags[:count], mail.due_keys[:count]
+            senders[:], sizes[:] = self.addresses, sizes_of(self.payloads)
+            _add_messages(self.router.address, count)
+            if self._ids:
+                mail.outbox[IDS::ROW][list(self._ids)] = list(self._ids.values())
+                self._ids = {}
+            self._any_mutable |= self._mutable_count > 0
+            self._any_fixed |= self._mutable_count < count
+            self._keep(self._labels[senders], _objects(self.payloads))
+            self.addresses, self.payloads, self._mutable_count = [], [], 0
 
-        Aborting the job from one rank would leave its exit status to a race in the launcher.
-        """
-        ours = cause = None
-        if self._failure:
-            local, cause = self._failure
-            label, what = self.mail.labels[local], f"{type(cause).__name__}: {cause}"
-            message = f"node {label!r} failed in round {self.round}: {what}"
-            texts = message, "".join(format_exception(cause))
-            ours = [int(self.shard.nodes[local]), *(encode(text) for text in texts)]
-        if first := min(filter(None, self.engine.world.gather(ours)), default=None):
-            error = NodeError(decode(first[1]))
-            if first == ours:
-                raise error from cause
-            error.add_note(decode(first[2]))
-            raise error
+    def _keep(self, senders: Array, payloads: Array) -> None:
+        """Hold the objects of the last messages in the mail's words."""
+        end = self.mail.word_count // LENGTH
+        if not (start := end - len(senders)):
+            self._senders, self._payloads = senders, payloads
+            return
+        if end > len(self._senders):
+            self._senders = np.append(self._senders[:start], np.empty(end, object))
+            self._payloads = np.append(self._payloads[:start], np.empty(end, object))
+        self._senders[start:end], self._payloads[start:end] = senders, payloads
+
+    def attach(self, rows: Ints) -> bytes:
+        places = self.mail.outbox[KEY::ROW][rows] & LOW_HALF
+        return encode(list(map(thaw, self._payloads[places // LENGTH])))
+
+    def admit(self, attachment: bytearray) -> None:
+        if (mail := self.mail).room < 0:
+            return
+        payloads = list(map(freeze, decode(attachment)))
+        kinds, end = set(map(callable, payloads)), mail.word_count // LENGTH
+        self._any_mutable |= True in kinds
+        self._any_fixed |= False in kinds
+        mail.words[1::LENGTH][end - len(payloads) : end] = np.arange(end - len(payloads), end)
+        senders = mail.outbox[ENDS::ROW][mail.posted - len(payloads) : mail.posted] >> 32
+        self._keep(self._labels[senders], _objects(payloads))
+
+    def payload_at(self, place: int) -> Any:
+        return thaw(self._payloads[place // LENGTH])
+
+    def results(self) -> list[Any]:
+        return self.each(lambda node: node.result(), self.nodes)
+
+    # What the nodes call.
+
+    def freeze(self, payload: Any) -> Frozen:
+        """Fix a payload, and count it if each receiver will need a copy."""
+        fixed = freeze(payload)
+        self._mutable_count += callable(fixed)
+        return fixed
+
+    def weigh_last(self, ids: int) -> None:
+        if type(ids) is not int or not 0 <= ids < 2**63:
+            ids = check_count("ids", ids, 0)
+        self._ids[len(self.payloads) - 1] = ids
 
     def set_timer(self, local: int, after: int) -> None:
         if type(after) is not int or after < 1:
             after = check_count("the rounds until a node wakes", after)
-        if self.round + after < self._crash_rounds[local]:
-            self._timers[self.round + after].add(local)
+        self._timers.append(min(self.round + after, LAST_ROUND) << 32 | local)
 
     def hear_claim(self, local: int, score: float) -> None:
         if not (isinstance(score, Real) and math.isfinite(score)):
             raise ValueError(f"a claim's score must be a finite number, not {score!r}")
         score = int(score) if isinstance(score, Integral) and abs(score) < 2**63 else float(score)
-        if self.engine.may_win(local):
+        if self.may_win(local):
             self.claims[local] = min(score, self.claims.get(local, score))
+            self.mail.claimed = True
 
     def hear_progress(self, local: int, ids: int) -> None:
         if type(ids) is not int or not 0 <= ids < 2**63:
             ids = check_count("ids", ids, 0)
         self.progress[local] = ids
-        if ids > self.most_ids:
-            self.most_ids = ids
+        if ids > self.mail.most_ids:
+            self.mail.most_ids = ids
+
+    def hear_metric(self, name: str, value: float) -> None:
+        if not math.isfinite(value):
+            raise ValueError(f"a metric must be a finite number, not {value!r}")
+        if name not in self._measured:
+            check_metric(name)
+        self._measured[name].append(float(value))
 
     def may_win(self, local: int) -> bool:
-        return bool(self.engine.may_win(local))
+        return self.engine.eligible is None or bool(self.engine.eligible[local])
+
+    def is_liar(self, local: int) -> bool:
+        return bool(self.router.fates.liars[local])
 
     def number_of(self, local: int) -> int:
         return int(self.shard.nodes[local])
 
     def seed_of(self, local: int) -> str:
-        return f"{self.mail.network.seed} {self.shard.nodes[local]}"
+        restarts = self.router.fates.restarts
+        again = " again" if restarts is not None and restarts[local] <= self.round else ""
+        return f"{self.setup.network.seed} {self.shard.nodes[local]}{again}"
 
-    def ask(self, question: Callable[[Program], Any]) -> list[Any]:
-        """Each own node's answer, once the run is over. Collective."""
-        answers = []
-        for node in self.nodes:
-            try:
-                answers.append(question(node))
-            except FAILURES as error:
-                self._fail(node._local_number, error)
-                break
-        self._raise_failure()
-        return answers
+    def neighbors(self, local: int) -> tuple[Label, ...]:
+        starts, labels, _ = self._links
+        return labels[starts[local] : starts[local + 1]]
 
-    def elect(self, scores: Mapping[int, float], top: int) -> Standings:
-        """Rank own nodes' scores with all other shards', lowest first. Collective."""
-        (fractional,) = self.engine.world.any([float in map(type, scores.values())])
-        values: Array = np.array(list(scores.values()), float if fractional else np.int64)
-        return self.engine.elect(np.array(list(scores), np.int64), values, top)
+    def link_addresses(self, local: int) -> dict[Label, int]:
+        starts, labels, addresses = self._links
+        row = slice(starts[local], starts[local + 1])
+        return dict(zip(labels[row], addresses[row]))  # noqa: B905 (a keyword doubles its cost)
 
-    def nearest(self, top: int) -> list[tuple[Label, int]]:
-        """The nodes that reported the most IDs, and how many. Collective."""
-        holders, ids = np.array([list(self.progress), list(self.progress.values())], np.int64)
-        return nearest_nodes(self.engine, holders[ids > 0], ids[ids > 0], top)
+    @cached_property
+    def _links(self) -> tuple[memoryview, tuple[Label, ...], memoryview]:
+        """Where each own node's links start, and the label and address that each leads to."""
+        shard, ends = self.shard, self.mail.row_ends
+        addresses = np.repeat(np.arange(shard.size) << 32, shard.degrees) | ends
+        return self.mail.row_starts.data, tuple(self._labels[ends].tolist()), addresses.data
 
-    def node_table(self, wanted: Wanted, scores: Mapping[int, float]) -> Table | None:
-        """Each node's score and envelopes, if they are wanted. Collective."""
-        if not wanted:
-            return None
-        shard, sent = self.shard, np.zeros(self.engine.graph.node_count, np.int64)
-        sent[shard.nodes] = self.mail.sent
-        return node_table(
-            self.engine,
-            wanted,
-            score=[scores.get(local) for local in range(shard.size)],
-            sent=self.engine.world.reduce(sent, "sum")[shard.nodes[: shard.size]].tolist(),
-            received=self.mail.received[: shard.size].tolist(),
-        )
+
+def _objects(values: list[Any]) -> Array:
+    """A flat array, even of tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+# These work in the mail's scratch space: to return an array costs as much as a small round's work.
+
+
+@kernel
+def _add_messages(address: int, count: int) -> None:
+    """From their addresses in `due_tags`, which become their senders, and sizes in `due_keys`."""
+    mail = mail_at(address)
+    for message in range(count):
+        ends, row, place = mail.due_tags[message], ROW * message, mail.word_count
+        mail.outbox[row + ENDS] = ends = ~ends << 32 | EVERYONE if ends < 0 else ends
+        mail.due_tags[message] = sender = ends >> 32
+        mail.outbox[row + KEY] = np.int64(mail.nodes[sender]) << 32 | place
+        mail.outbox[row + IDS], mail.outbox[row + BYTES] = 1, mail.due_keys[message]
+        mail.words[place], mail.words[place + 1] = LENGTH, place // LENGTH
+        mail.word_count += LENGTH
+    mail.posted, mail.busy = count, True
+
+
+@kernel
+def _list_rows(address: int) -> int:
+    """List in `due_keys` the inboxes' messages, and count them. `inbox_ends` gets the sizes."""
+    mail, count = mail_at(address), 0
+    for place in range(mail.receiver_count):
+        for copy in range(mail.inbox_starts[place], mail.inbox_ends[place]):
+            mail.due_keys[count] = (mail.inbox[copy] & LOW_HALF) // LENGTH
+            count += 1
+        mail.inbox_ends[place] -= mail.inbox_starts[place]
+    return count

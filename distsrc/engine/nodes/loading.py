@@ -134,6 +134,8 @@ def _definitions(value: Any, seen: set[int]) -> Iterator[Any]:
     elif isinstance(value, type):
         seen.add(id(value))
         members = {name: member for name, member in vars(value).items() if name[:2] != "__"}
+        if getattr(value, "_message_type", None):  # then the annotations shape the run
+            members["__annotations__"] = repr(inspect.get_annotations(value))
         yield from _definitions([*value.__bases__, members, vars(value).get("__init__")], seen)
     elif inspect.isfunction(function := getattr(value, "fget", getattr(value, "__func__", value))):
         seen.add(id(value))

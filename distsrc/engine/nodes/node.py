@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from random import Random
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar
 
-from distsrc.engine.nodes.mail import Inbox as Inbox
-from distsrc.engine.nodes.mail import Mail
 from distsrc.engine.nodes.payloads import ATOMS
 from distsrc.graph.labels import Label
 from distsrc.result import Record
 
+Inbox: TypeAlias = list[tuple[Label, Any]]
 Value = TypeVar("Value")
 
 
@@ -20,7 +20,16 @@ class Host(Protocol):
 
     round: int
     settings: Record
+    # The outbox. An address is `sender << 32 | receiver`, or `~sender` for a broadcast.
+    addresses: list[int]
+    payloads: list[Any]
 
+    def freeze(self, payload: Any) -> Any: ...
+    def weigh_last(self, ids: int) -> None: ...
+    def neighbors(self, local: int) -> tuple[Label, ...]: ...
+    def link_addresses(self, local: int) -> dict[Label, int]: ...
+    def hear_metric(self, name: str, value: float) -> None: ...
+    def is_liar(self, local: int) -> bool: ...
     def set_timer(self, local: int, after: int) -> None: ...
     def hear_claim(self, local: int, score: float) -> None: ...
     def hear_progress(self, local: int, ids: int) -> None: ...
@@ -49,6 +58,9 @@ class Node:
     What a node sends in one round is on the links in the next, and arrives in that round unless
     it is lost or delayed. A node with no mail and no timer due is not called.
 
+    A subclass that declares its message, as in `class Hops(Node, message=int)`, is compiled. Its
+    annotations are its state, and it knows its neighbours by their numbers.
+
     Attributes
     ----------
     label
@@ -75,9 +87,17 @@ class Node:
     label: Label
     input: Any
     _host: Host
-    _mail: Mail
+    _message_type: ClassVar[Any] = None
+    __defined_at__: ClassVar[tuple[str, int]]  # a file and a line
     _local_number: int
     _link_addresses: dict[Label, int]  # empty until the first `send`
+
+    def __init_subclass__(cls, message: Any = None, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        frame = sys._getframe(1)
+        cls.__defined_at__ = frame.f_code.co_filename, frame.f_lineno
+        if message is not None:
+            cls._message_type = message
 
     def start(self) -> None:
         """Act in round 0. Every node does."""
@@ -94,19 +114,19 @@ class Node:
             address = self._link_addresses[neighbor]
         except (KeyError, TypeError):
             address = self._first_address(neighbor)
-        mail = self._mail
-        mail.payloads.append(payload if type(payload) in ATOMS else mail.freeze(payload))
-        mail.addresses.append(address)
+        host = self._host
+        host.payloads.append(payload if type(payload) in ATOMS else host.freeze(payload))
+        host.addresses.append(address)
         if ids != 1:
-            mail.weigh_last(ids)
+            host.weigh_last(ids)
 
     def broadcast(self, payload: Any, ids: int = 1) -> None:
         """`send` to every neighbour."""
-        mail = self._mail
-        mail.payloads.append(payload if type(payload) in ATOMS else mail.freeze(payload))
-        mail.addresses.append(~self._local_number)
+        host = self._host
+        host.payloads.append(payload if type(payload) in ATOMS else host.freeze(payload))
+        host.addresses.append(~self._local_number)
         if ids != 1:
-            mail.weigh_last(ids)
+            host.weigh_last(ids)
 
     def wake(self, after: int = 1) -> None:
         """Have `receive` called that many rounds from now, even with an empty inbox."""
@@ -120,6 +140,10 @@ class Node:
         """Say how many IDs this node holds, for the trace and an undecided run's `nearest`."""
         self._host.hear_progress(self._local_number, ids)
 
+    def measure(self, name: str, value: float = 1) -> None:
+        """Add to this round's entry in a column of the trace, which sums over the nodes."""
+        self._host.hear_metric(name, value)
+
     @property
     def round(self) -> int:
         return self._host.round
@@ -130,9 +154,14 @@ class Node:
         return not self._host.may_win(self._local_number)
 
     @_Lazy
+    def liar(self) -> bool:
+        """Whether the network's `liars` include this node."""
+        return self._host.is_liar(self._local_number)
+
+    @_Lazy
     def neighbors(self) -> tuple[Label, ...]:
         """Their labels, in label order."""
-        return self._mail.neighbors(self._local_number)
+        return self._host.neighbors(self._local_number)
 
     @_Lazy
     def number(self) -> int:
@@ -150,7 +179,7 @@ class Node:
         return self._host.settings
 
     def _first_address(self, neighbor: Label) -> int:
-        self._link_addresses = self._mail.link_addresses(self._local_number)
+        self._link_addresses = self._host.link_addresses(self._local_number)
         try:
             return self._link_addresses[neighbor]
         except (KeyError, TypeError):

@@ -31,8 +31,8 @@ def freeze(payload: Any) -> Frozen:
     return partial(decode, encode(payload))
 
 
-def thaw(frozen_payload: Frozen) -> Any:
-    return frozen_payload() if callable(frozen_payload) else frozen_payload
+def thaw(payload: Frozen) -> Any:
+    return payload() if callable(payload) else payload
 
 
 def encode(value: Any) -> bytes:
@@ -43,6 +43,11 @@ def decode(packed: bytes | bytearray) -> Any:
     return msgpack.unpackb(
         packed, ext_hook=_restore, strict_map_key=False, unicode_errors="surrogatepass"
     )
+
+
+def sizes_of(payloads: list[Frozen]) -> list[int]:
+    """In bytes, as msgpack packs them, with a tuple as an array."""
+    return list(map(len, map(_pack_plainly, payloads)))
 
 
 def _all_frozen(values: Collection[Any]) -> bool:
@@ -67,6 +72,12 @@ def _plainer(value: Any) -> Any:
         "a payload is made of None, booleans, numbers, text, bytes, tuples, lists and dicts, "
         f"not of a {type(value).__name__}"
     )
+
+
+_pack_plainly = msgpack.Packer(
+    default=lambda value: value() if callable(value) else _plainer(value),
+    unicode_errors="surrogatepass",
+).pack
 
 
 def _restore(code: int, packed: bytes) -> Any:

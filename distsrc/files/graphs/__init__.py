@@ -45,6 +45,7 @@ def read_graph(
     missing: str | int | Sequence[str | int] | None = None,
     weight: Column = None,
     flow: Column = None,
+    latency: Column = None,
 ) -> Graph:
     r"""Read a graph file, perhaps compressed. One notice says what was dropped or assumed.
 
@@ -66,6 +67,8 @@ def read_graph(
         weights are read, and with `False` none are.
     flow
         Likewise for how much passes along each edge. Repeated and reverse edges add up.
+    latency
+        Likewise for the whole rounds that a message takes. A repeated edge keeps the smallest.
 
     Examples
     --------
@@ -77,7 +80,7 @@ def read_graph(
     >>> list(graph.labels), graph.edge_count
     (['Le Havre', 'Lyon', 'Paris'], 2)
     """
-    attributes = {"weight": weight, "flow": flow}
+    attributes = {"weight": weight, "flow": flow, "latency": latency}
     request = Request(attributes, _column_pair(columns), given_codes(missing))
     format = None if format is None else _proper_name(format)
     for name, mapped in _formats(MappedFormat).items():
@@ -103,20 +106,25 @@ def read_graph(
 
 
 def write_graph(
-    graph: GraphLike, path: FilePath, *, weight: Column = None, flow: Column = None
+    graph: GraphLike,
+    path: FilePath,
+    *,
+    weight: Column = None,
+    flow: Column = None,
+    latency: Column = None,
 ) -> None:
     """Write a file that `read_graph` reads back to the same labels, edges and weights.
 
     The name chooses the format, and one of no known format gets a plain edge list. Text is
     compressed if `.gz`, `.bz2` or `.xz` follows.
 
-    `weight` and `flow` are as in `as_graph`, but a NetworkX graph's `weight` attribute and a
+    The keywords are as in `as_graph`, but a NetworkX graph's `weight` attribute and a
     matrix's values are kept by default.
     """
     suffix, formats = inner_suffix(path), _formats(Format)
     for mapped in _formats(MappedFormat).values():
         if suffix in mapped.suffixes:
-            mapped.save(graph, path, weight=weight, flow=flow)
+            mapped.save(graph, path, weight=weight, flow=flow, latency=latency)
             return
     named = [kind for kind in formats.values() if suffix in (*kind.suffixes, *kind.loose_suffixes)]
     foreign = not named and suffix in (*FOREIGN_SUFFIXES.split(), *WORKBOOK_SUFFIXES)
@@ -125,7 +133,7 @@ def write_graph(
         known = [end for kind in formats.values() if kind.write for end in kind.suffixes]
         known += [end for kind in _formats(MappedFormat).values() for end in kind.suffixes]
         raise InputError(f"cannot write {path}: use one of .txt, {', '.join(known)}")
-    graph = as_whole_graph(graph, weight, flow)
+    graph = as_whole_graph(graph, weight, flow, latency)
     if not graph.node_count:
         raise InputError(f"cannot write {path}: the graph has no nodes")
     write_blocks(path, write(graph, suffix))

@@ -6,6 +6,7 @@ from distsrc.files.graphs.format import ANY_WEIGHT, Request
 from distsrc.files.input_file import InputFile
 from distsrc.files.text.decimals import read_numbers
 from distsrc.files.text.rows import Rows, lengths_of
+from distsrc.graph.attributes import OPTIONS
 from distsrc.graph.graph import MAX_NODES, Graph
 from distsrc.graph.labels import IntegerLabels
 from distsrc.native.arrays import Floats, Ints
@@ -64,7 +65,9 @@ def wants_values(file: InputFile, request: Request) -> bool:
     """Whether to read the one unnamed number that a format has for an edge."""
     for option, column in request.values.items():
         if column.casefold() not in (option, ANY_WEIGHT):
-            raise file.error(f"this format does not name its {option}s; use --{option} {option}")
+            raise file.error(
+                f"this format does not name its {OPTIONS[option][0]}; use --{option} {option}"
+            )
     return bool(request.values)
 
 

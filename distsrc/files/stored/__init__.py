@@ -18,7 +18,7 @@ from distsrc.files.partitions import cut_parts
 from distsrc.files.stored.labels import StoredLabels, mapped_labels, pack_index, pack_labels
 from distsrc.files.stored.pages import MAGIC, PagedFile, grouped, write_pages
 from distsrc.graph.adapters import Column, GraphLike, as_whole_graph, wanted_columns
-from distsrc.graph.attributes import ATTRIBUTES
+from distsrc.graph.attributes import ATTRIBUTES, OPTIONS
 from distsrc.graph.graph import Aliases, Dropped, Graph
 from distsrc.native.arrays import Array, Floats, Ints, frozen, offsets_of
 from distsrc.native.compiled import kernel
@@ -37,6 +37,7 @@ def write_stored(
     parts: int | None = None,
     weight: Column = None,
     flow: Column = None,
+    latency: Column = None,
 ) -> None:
     """Write a graph as a `.dsg` file, which appears whole or not at all.
 
@@ -47,7 +48,7 @@ def write_stored(
         graph is large and has no good cut.
     parts
         How many to cut: many more than there will be ranks. By default, one for 1,024 nodes.
-    weight, flow
+    weight, flow, latency
         As in `write_graph`. The file remembers their names.
 
     Examples
@@ -60,7 +61,7 @@ def write_stored(
     """
     if Path(path).suffix.lower() in COMPRESSIONS:
         raise InputError(f"cannot write {path}: a stored graph is read in place, so never packed")
-    graph = as_whole_graph(graph, weight, flow)
+    graph = as_whole_graph(graph, weight, flow, latency)
     if not graph.node_count:
         raise InputError("the graph has no nodes")
     cut = cut_parts(graph, partition, parts)
@@ -93,7 +94,9 @@ def write_stored(
     facts = {"partition": cut.kind, "dropped": graph.dropped, "weight": None}
     if isinstance(graph, StoredGraph):
         facts |= {option: graph.file.facts.get(option) for option in graph.options}
-    for option, name in wanted_columns({"weight": weight, "flow": flow}).items():
+    for option, name in wanted_columns(
+        {"weight": weight, "flow": flow, "latency": latency}
+    ).items():
         if not name.isdecimal() and name not in (option, "weight"):
             facts[option] = name
     write_pages(path, facts, columns)
@@ -110,17 +113,21 @@ def is_stored(path: FilePath) -> bool:
     return False
 
 
-def open_stored(path: FilePath, weight: Column = None, flow: Column = None) -> "StoredGraph":
+def open_stored(
+    path: FilePath, weight: Column = None, flow: Column = None, latency: Column = None
+) -> "StoredGraph":
     """Open a `.dsg` file, which reads little but its header. The options are `read_graph`'s."""
     graph = StoredGraph(PagedFile(path))
-    for option, column in {"weight": weight, "flow": flow}.items():
+    for option, column in {"weight": weight, "flow": flow, "latency": latency}.items():
         name = graph.file.facts.get(option)
         if column is False:
             graph = graph.without(option)
         elif column is not None and option not in graph.options:
-            raise InputError(f"{path} has no {option}s; convert the graph again with --{option}")
+            raise InputError(
+                f"{path} has no {OPTIONS[option][0]}; convert the graph again with --{option}"
+            )
         elif name and isinstance(column, str) and column not in (name, option):
-            raise InputError(f"{path} holds the {option}s {name!r}, not {column!r}")
+            raise InputError(f"{path} holds the {OPTIONS[option][0]} {name!r}, not {column!r}")
     return graph
 
 

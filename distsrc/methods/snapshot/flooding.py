@@ -4,11 +4,10 @@ Each can `decide`, which leaves the traffic in its `log`, and then `replay` the 
 some own nodes' receipts, since whom to watch is not known until there is a winner.
 """
 
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 
-from distsrc.engine.nodes.interpreter import Programs
 from distsrc.engine.records import nearest_nodes, node_table
 from distsrc.engine.rounds import Run
 from distsrc.methods.snapshot.centers import CenterResult, verdict
@@ -17,17 +16,23 @@ from distsrc.native.arrays import Array, Ints
 from distsrc.protocols.flood.bounds import RadiusBounds
 from distsrc.protocols.flood.faulty import Conditions, FaultyFlood
 from distsrc.protocols.flood.protocol import Watch
-from distsrc.protocols.flood.state import NOT_RECEIVED, words_for
+from distsrc.protocols.flood.state import words_for
 from distsrc.protocols.flood.waves import Floods, Gathering
-from distsrc.protocols.reference import ReverseInfection
 
 SPARE_ROUNDS = 1 / 64  # of the radius; flooding that much too far costs less than tighter bounds
 
 
-class Waves:
-    """The quick and frugal way, for a run with no faults."""
-
+class Flooding(Protocol):
+    floods: Floods
     log: Ints
+    sent_bytes: Ints  # by each own node
+
+    def decide(self, top: int) -> Scores[CenterResult]: ...
+    def replay(self, watched: Ints, most_watched: int) -> Array: ...
+
+
+class Waves(Flooding):
+    """The quick and frugal way, for a run with no faults."""
 
     def __init__(self, floods: Floods, infected: Ints) -> None:
         self.floods, self.infected = floods, infected
@@ -40,7 +45,7 @@ class Waves:
             bounds = RadiusBounds(floods, self.infected)
             bounds.close_in(slack=int(SPARE_ROUNDS * bounds.lower))
             gathering = bounds.flood_all()
-        self.log = floods.logs[-1]
+        self.log, self.sent_bytes = floods.logs[-1], floods.sent_bytes()
         return verdict(floods.engine, gathering, top)
 
     def replay(self, watched: Ints, most_watched: int) -> Array:
@@ -48,10 +53,8 @@ class Waves:
         return np.hstack(list(waves))
 
 
-class OneFlood:
+class OneFlood(Flooding):
     """All IDs at once, as faults, a quorum, a round limit and the tables need."""
-
-    log: Ints
 
     def __init__(self, floods: Floods, infected: Ints, conditions: Conditions) -> None:
         self.floods, self.infected, self.conditions = floods, infected, conditions
@@ -59,7 +62,8 @@ class OneFlood:
     def decide(self, top: int) -> Scores[CenterResult]:
         engine, goal = self.floods.engine, self.conditions.goal
         flood, (rounds, stopped, self.log) = self._run()
-        ids = flood.tally["ids"]
+        self.floods.keep(self.log, flood.sends, len(self.infected))
+        ids, self.sent_bytes = flood.tally["ids"], self.floods.sent_bytes()
         claimants = np.flatnonzero(ids >= goal)
         claimants = claimants[engine.may_win(claimants)]
         # IDs past a quorum came in the last round. Counting them would punish a node for more.
@@ -76,8 +80,9 @@ class OneFlood:
                 engine,
                 self.conditions.node_table,
                 score=scores.tolist(),
-                sent=flood.sent.tolist(),
+                sent=(flood.sends * engine.shard.degrees.astype(np.int64)).tolist(),
                 received=flood.received.tolist(),
+                bytes=self.sent_bytes.tolist(),
             )
         return found
 
@@ -95,37 +100,3 @@ class OneFlood:
         )
         flood = FaultyFlood(engine, self.infected, conditions, watch)
         return flood, engine.run(flood, conditions.max_rounds)
-
-
-class ByNodes:
-    """As the reference `Node` class, which meets the faults that the bit rows have no room for."""
-
-    log: Ints
-
-    def __init__(self, floods: Floods, infected: Ints, conditions: Conditions) -> None:
-        self.floods, self.infected, self.conditions = floods, infected, conditions
-
-    def decide(self, top: int) -> Scores[CenterResult]:
-        engine, infected = self.floods.engine, self.infected
-        network, resend, goal, limit, table = self.conditions
-        settings = {"observed": len(infected), "need": goal, "resend": resend}
-        inputs = [True] * len(infected)
-        programs = Programs(engine, ReverseInfection, infected, inputs, network, settings)
-        if limit is None:
-            limit = network.round_limit
-        rounds, stopped, self.log = programs.run(limit)
-        self._nodes, claims = programs.nodes, programs.claims
-        claimants, sums = np.array([list(claims), list(claims.values())], np.int64)
-        found = verdict(engine, Gathering(rounds, claimants, sums), top)
-        found.fields |= {"stopped": stopped, "nodes": programs.node_table(table, claims)}
-        if stopped != "decided":
-            found.fields["nearest"] = programs.nearest(top)
-        return found
-
-    def replay(self, watched: Ints, most_watched: int) -> Array:
-        ids, nodes = self.infected.tolist(), [self._nodes[local] for local in watched]
-        times = [node.receipts.get(id, NOT_RECEIVED) for node in nodes for id in ids]
-        return np.array(times, np.int32).reshape(len(nodes), len(ids))
-
-
-Flooding: TypeAlias = Waves | OneFlood | ByNodes

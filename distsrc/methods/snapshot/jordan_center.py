@@ -27,9 +27,11 @@ def jordan_center(job: Job, *, profile: Wanted) -> Scores[CenterResult]:
     >>> result.source, result.radius, result.centers
     (300, 200, 1)
     """
-    infected, floods = job.observations.infected, Floods(job.engine)
+    infected, floods = job.observations.infected, Floods(job.engine, adds_up=True)
     found = verdict(job.engine, _find_centers(floods, infected), job.top)
-    found.fields |= describe_run(job.engine, np.concatenate(floods.logs), profile=profile)
+    found.fields |= describe_run(
+        job.engine, np.concatenate(floods.logs), floods.sent_bytes(), profile=profile
+    )
     found.fields |= {"infected": len(infected), "rounds": sum(len(log) - 1 for log in floods.logs)}
     return found
 

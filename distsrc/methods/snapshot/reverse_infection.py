@@ -12,7 +12,7 @@ from distsrc.errors import InputError
 from distsrc.graph.labels import Label
 from distsrc.methods.job import Job
 from distsrc.methods.snapshot.centers import CenterResult
-from distsrc.methods.snapshot.flooding import ByNodes, Flooding, OneFlood, Waves
+from distsrc.methods.snapshot.flooding import Flooding, OneFlood, Waves
 from distsrc.methods.wrapper import Scores, method
 from distsrc.native.arrays import Ints
 from distsrc.protocols.flood.faulty import Conditions
@@ -26,7 +26,6 @@ def reverse_infection(
     *,
     resend: bool,
     quorum: float,
-    bandwidth: int | None,
     coordinator: str,
     rank_all: bool,
     receipts: Wanted,
@@ -47,6 +46,7 @@ def reverse_infection(
     """
     if receipts_of is not None and not receipts:
         raise InputError("receipts_of needs receipts")
+    bandwidth = job.options["bandwidth"]
     if bandwidth is not None or coordinator == "none":
         from distsrc.methods.snapshot import variants
 
@@ -59,14 +59,18 @@ def reverse_infection(
     goal = max(1, ceil(round(quorum * len(infected), 6)))  # 0.28 × 25 is 7, not 8
     conditions = Conditions(job.network, resend, goal, limit, run["nodes"])
     flood: Flooding
-    if not job.network.is_fused:
-        flood = ByNodes(floods, infected, conditions)
+    if job.log or not job.network.is_fused:
+        from distsrc.methods.snapshot.by_nodes import ByNodes
+
+        flood = ByNodes(floods, infected, conditions, job.log, bool(receipts))
     elif job.network or resend or quorum < 1 or limit is not None or run["trace"] or run["nodes"]:
         flood = OneFlood(floods, infected, conditions)
     else:
         flood = Waves(floods, infected)
     found = flood.decide(job.top)
-    found.fields |= describe_run(job.engine, flood.log, run["trace"], run["profile"])
+    found.fields |= describe_run(
+        job.engine, flood.log, flood.sent_bytes, run["trace"], run["profile"]
+    )
     found.fields |= {"infected": len(infected), "rounds": len(flood.log) - 1}
     if receipts:
         table = _receipts(flood, infected, found.nodes[:1] if named is None else named)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from distsrc.engine.nodes.interpreter import Program, Programs
-from distsrc.engine.records import Wanted, describe_run
+from distsrc.engine.nodes.interpreter import Interpreter, Program
+from distsrc.engine.nodes.programs import Setup
+from distsrc.engine.records import Wanted
 from distsrc.engine.rounds import Engine, Run
 from distsrc.methods.job import Job
 from distsrc.methods.snapshot.centers import CenterResult, verdict
@@ -39,22 +40,28 @@ def flood_with_bandwidth(
 ) -> Scores[CenterResult]:
     """The unlimited flood's answer, with at most so many IDs on a link in a round."""
     settings = {"observed": len(job.observations.infected), "bandwidth": ids_a_round}
-    programs = _start(job, bandwidth.PipelinedFlood, bandwidth.BYTES_PER_ID, settings)
+    programs = _start(job, bandwidth.PipelinedFlood, bandwidth.BYTES_PER_ID, settings, tables)
     run = programs.run(max_rounds)
     standings, radius = {}, None
     if run.stopped == "quiet":
-        reached = {local: node for local, node in enumerate(programs.nodes) if node.hops}
+        mail, count = programs.mail, len(job.observations.infected)
+        reached = {
+            local: node
+            for local, node in enumerate(programs.nodes)
+            if node.held == count
+            and not (mail.has_crashes and mail.crashes[local] <= run.rounds < mail.restarts[local])
+        }
         standings = {local: (max(node.hops), sum(node.hops)) for local, node in reached.items()}
         ours = [standings[local][0] for local, node in reached.items() if not node.ruled_out]
         radius = int(job.world.reduce(np.array([min(ours, default=bandwidth.UNKNOWN)]), "min")[0])
-    return _centers(job, programs, run, standings, radius, **tables)
+    return _centers(job, programs, run, standings, None if radius == bandwidth.UNKNOWN else radius)
 
 
 def flood_without_coordinator(
     job: Job, max_rounds: int | None, **tables: Wanted
 ) -> Scores[CenterResult]:
     """Run until every node has halted, and report the verdict that they hold."""
-    programs = _start(job, LeaderlessFlood, leaderless.BYTES_PER_ID, {})
+    programs = _start(job, LeaderlessFlood, leaderless.BYTES_PER_ID, {}, tables)
     run = programs.run(max_rounds)
     informed = {local: node for local, node in enumerate(programs.nodes) if node.verdict}
     agreed = None
@@ -63,7 +70,7 @@ def flood_without_coordinator(
         (agreed,) = {Verdict(*held) for theirs in job.world.gather(ours) for held in theirs}
 
     standings = {local: node.standing for local, node in informed.items()}
-    found = _centers(job, programs, run, standings, agreed.radius if agreed else None, **tables)
+    found = _centers(job, programs, run, standings, agreed.radius if agreed else None)
     found.fields["informed"] = job.engine.total(len(informed))
     if agreed:
         found.fields |= {
@@ -78,26 +85,29 @@ def flood_without_coordinator(
 
 
 def _start(
-    job: Job, program: type[Program], bytes_per_id: int, settings: dict[str, Any]
-) -> Programs[Program]:
+    job: Job,
+    program: type[Program],
+    bytes_per_id: int,
+    settings: dict[str, Any],
+    tables: dict[str, Wanted],
+) -> Interpreter[Program]:
     """A program on each node, if their IDs will fit. An infected node's `input` is its place."""
     engine, infected, components_of = job.engine, job.observations.infected, job.graph.components_of
     own = engine.shard.nodes[: engine.shard.size]
     reachable = np.count_nonzero(components_of(own) == components_of(infected[:1]))
     most = int(job.world.reduce(np.array([reachable]), "max")[0])
     engine.require(most * len(infected) * bytes_per_id)
-    return Programs(engine, program, infected, range(len(infected)), job.network, settings)
+    network = job.network.without("bandwidth")
+    setup = Setup(network, infected, range(len(infected)), settings, log=job.log, **tables)
+    return Interpreter(engine, program, setup)
 
 
 def _centers(
     job: Job,
-    programs: Programs[Program],
+    programs: Interpreter[Program],
     run: Run,
     standings: Mapping[int, tuple[int, int]],
     radius: int | None,
-    trace: Wanted,
-    nodes: Wanted,
-    profile: Wanted,
 ) -> Scores[CenterResult]:
     """From own nodes' eccentricities and receipt sums. With no radius, the run is undecided."""
     sums = {local: receipt_sum for local, (_, receipt_sum) in standings.items()}
@@ -108,9 +118,7 @@ def _centers(
     found = verdict(job.engine, Gathering(radius or 0, *columns), job.top)
     if radius is None:
         found.fields |= {"stopped": run.stopped, "nearest": programs.nearest(job.top)}
-    found.fields |= describe_run(job.engine, run.log, trace, profile)
-    found.fields |= {"infected": len(job.observations.infected), "rounds": run.rounds}
-    found.fields["nodes"] = programs.node_table(nodes, sums)
+    found.fields |= programs.describe(run, sums) | {"infected": len(job.observations.infected)}
     return found
 
 

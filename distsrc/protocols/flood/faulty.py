@@ -48,12 +48,11 @@ class FaultyFlood(Flood):
         self.conditions, self.links = conditions, network.links
         if conditions.keeps_fresh:
             self.outgoing = new_rows(shard.size, words)
-        self.crash_rounds = network.begin(shard).crashes if "crash" in network.faults else None
+        self.crash_rounds = network.begin(shard).crashes
         self.alive = np.ones(shard.size, bool)
         self.last_news = 0  # the last round in which a live node was offered an ID that it lacked
-        self.sent, self.received = np.zeros(
-            (2, shard.size if conditions.node_table else 0), np.int64
-        )
+        self.sends: Ints = np.zeros(shard.size, np.int32)
+        self.received = np.zeros(shard.size if conditions.node_table else 0, np.int64)
         self.envelope_counts = np.zeros(
             len(self.mail.is_new) if conditions.node_table else 0, np.int32
         )
@@ -66,8 +65,6 @@ class FaultyFlood(Flood):
         if self.conditions.resend or self.crash_rounds is not None:
             self.senders = self.senders[self.alive[self.senders]]
             self.outgoing_traffic = self._traffic()
-        if self.conditions.node_table:
-            self.sent[self.senders] += self.shard.degrees[self.senders]
         super().send(round)
 
     def deliver(

@@ -203,6 +203,18 @@ def _list_readers(mail: Mail, readers: Ints, used_groups: Bools) -> int:
 
 
 @kernel
+def count_sends(senders: Ints, sends: Ints) -> None:
+    for sender in senders:
+        sends[sender] += 1
+
+
+@kernel
+def add_multiple(totals: Ints, counts: Ints, factor: int) -> None:
+    for node in range(len(totals)):
+        totals[node] += factor * counts[node]
+
+
+@kernel
 def offers_news(
     held: Array, alive: Bools, indptr: Ints, indices: Ints, senders: Ints, rows: Array, places: Ints
 ) -> bool:

@@ -77,6 +77,8 @@ class Flood:
         once the watched nodes have every ID.
     has_sent
         A bit for each round and node: whether an earlier wave has counted those envelopes.
+    sends
+        Counts the rounds in which each node sends.
     eligible
         The own nodes that may claim, unless all may.
     last_round
@@ -90,6 +92,7 @@ class Flood:
     goal: int | None = None
     watch: Watch | None = None
     has_sent: Array | None = None
+    sends: Ints | None = None
     eligible: Bools | None = None
     last_round: tuple[int, Bools] | None = None
 
@@ -112,6 +115,8 @@ class Flood:
         self.round, self.work, self.dropped = round, 0, 0
         if self.last_round and round == self.last_round[0]:
             self.senders = self.senders[self.last_round[1].take(self.senders)]
+        if self.sends is not None:
+            kernels.count_sends(self.senders, self.sends)
         self.halo.queue(self.senders)
 
     def pack(self, peer: int, buffer: Array) -> tuple[int, bool]:

@@ -12,6 +12,7 @@ from distsrc.engine.rounds import Engine, Run, Status
 from distsrc.native.arrays import Array, Ints
 from distsrc.protocols.flood.bits import WIDE
 from distsrc.protocols.flood.halo import QUEUE_BYTES
+from distsrc.protocols.flood.kernels import add_multiple
 from distsrc.protocols.flood.protocol import Flood, Watch, Workspace
 from distsrc.protocols.flood.state import TALLY, bytes_for, words_for
 
@@ -35,19 +36,51 @@ class _Traffic:
     def __init__(self, nodes: int, rounds: int, several_waves: bool) -> None:
         self.log = np.zeros((rounds + 1, len(Status._fields)), np.int64)
         self.has_sent = np.zeros((rounds // 8 + 1, nodes), np.uint8) if several_waves else None
+        self.sends = None if several_waves else np.zeros(nodes, np.int32)
 
     def add(self, wave: Run) -> None:
         self.log[: len(wave.log)] += wave.log
+
+    def sends_until(self, round: int) -> Ints:
+        """In how many of the rounds up to one each node has sent."""
+        if self.has_sent is None:
+            return self.sends  # type: ignore[return-value]
+        self.has_sent[round // 8] &= (1 << round % 8) - 1
+        sends = np.zeros(self.has_sent.shape[1], np.int32)
+        for bits in self.has_sent[: round // 8 + 1]:
+            sends += np.bitwise_count(bits)
+        return sends
 
 
 class Floods:
     """Runs floods on an engine, and keeps the log of their traffic. All of it is collective."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, adds_up: bool = False) -> None:
+        self.engine, self._adds_up = engine, adds_up
+        self._sends: tuple[Ints, int] = np.zeros(0, np.int32), 0  # in units of so many bytes
         self.shard = engine.shard
         self.logs: list[Ints] = []
         self._space: Workspace | None = None
+
+    def keep(self, log: Ints, sends: Ints, ids: int) -> None:
+        """Note a flood's traffic. A message is a set of its IDs, with a bit for each."""
+        size, envelopes = -(-ids // 8), log[:, Status._fields.index("envelopes")]
+        log[:, Status._fields.index("bytes")] = size * envelopes
+        log[:, Status._fields.index("largest_message")] = size * (envelopes > 0)
+        if self._adds_up and self.logs:
+            total, unit = self._sends
+            total = total if len(self.logs) > 1 else total * np.int64(unit)
+            add_multiple(total, sends, size)
+            sends, size = total, 1
+        self._sends = sends, size
+        self.logs.append(log)
+
+    def sent_bytes(self) -> Ints:
+        """By each own node: in the last flood, or in all if they are added up."""
+        sends, unit = self._sends
+        sent = np.multiply(sends, self.shard.degrees, dtype=np.int64)
+        sent *= unit
+        return sent
 
     def cost(self, words: int, *, slots: int = 1, rounds: int = 0, watched: int = 0) -> int:
         """The bytes that a flood needs on the fullest rank. Waves keep a bit for `rounds`."""
@@ -68,8 +101,9 @@ class Floods:
         words, tally = words_for(len(origins)), self._new_tally()
         self.engine.require(self.cost(words))
         watch = None if watched is None else Watch(self.shard, watched, len(origins))
-        run = self._run(words, tally, origins, rounds, goal=len(origins), watch=watch)
-        self.logs.append(run.log)
+        sends = np.zeros(self.shard.size, np.int32)
+        run = self._run(words, tally, origins, rounds, goal=len(origins), watch=watch, sends=sends)
+        self.keep(run.log, sends, len(origins))
         return self._gathering(tally, len(origins)), watch and watch.receipts
 
     def gather_in_waves(
@@ -92,7 +126,8 @@ class Floods:
             options = {"has_sent": traffic.has_sent, "last_round": last_round}
             traffic.add(self._run(words, tally, origins[wave], bound, **options))
         gathering = self._gathering(tally, len(origins))
-        self.logs.append(traffic.log[: gathering.round + 1])
+        radius = min(gathering.round, bound)
+        self.keep(traffic.log[: radius + 1], traffic.sends_until(radius), len(origins))
         return gathering
 
     def spread(self, origins: Ints, rounds: int | None = None) -> tuple[Array, bool]:
@@ -117,16 +152,17 @@ class Floods:
         tally = self._new_tally()
         for wave in self._waves(len(origins), size):
             watch = Watch(self.shard, watched, len(origins[wave]))
-            options = {"has_sent": traffic.has_sent, "goal": NO_GOAL, "watch": watch}
-            traffic.add(self._run(words, tally, origins[wave], rounds, **options))
+            options = {"has_sent": traffic.has_sent, "sends": traffic.sends, "watch": watch}
+            traffic.add(self._run(words, tally, origins[wave], rounds, goal=NO_GOAL, **options))
             yield watch.receipts
-        self.logs.append(traffic.log)
+        self.keep(traffic.log, traffic.sends_until(rounds), len(origins))
 
     def distances(self, origins: Ints, watched: Ints) -> Array:
         """Flood a few IDs until the watched nodes have them all, and give own ones' receipts."""
         watch = Watch(self.shard, watched, len(origins))
-        run = self._run(words_for(len(origins)), self._new_tally(), origins, None, watch=watch)
-        self.logs.append(run.log)
+        words, sends = words_for(len(origins)), np.zeros(self.shard.size, np.int32)
+        run = self._run(words, self._new_tally(), origins, None, watch=watch, sends=sends)
+        self.keep(run.log, sends, len(origins))
         return watch.receipts
 
     def _new_tally(self) -> Array:

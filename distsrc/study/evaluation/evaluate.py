@@ -103,6 +103,14 @@ def evaluate(
             if weight:
                 raise InputError("weight applies to spread with delays, not to SIR")
             reading["weight"] = False
+        latencies = {arm.settings.get("latency") for cell in plan.cells for arm in cell.arms} - {
+            None
+        }
+        if len(latencies) > 1:
+            raise InputError(
+                "a study reads one column of latencies, which it can compare with none"
+            )
+        reading |= {"latency": latencies.pop()} if latencies else {}
         named = load_graphs(world, graphs, seed, reading)
         total = trials * len(named) * sum(len(cell.arms) for cell in plan.cells)
         if total > MAX_ROWS:

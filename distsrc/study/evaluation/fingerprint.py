@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from distsrc.engine.nodes.loading import code_digest
+from distsrc.files.outages import read_outages
 from distsrc.graph.graph import Graph
 from distsrc.native.hashing import derive_seed
 from distsrc.study.evaluation.plan import Cell
@@ -21,7 +22,7 @@ class Fingerprint:
 
     The design covers the graphs' edges, the settings, the methods and the seed. It belongs to the
     file format, so that any version knows another's files. The first release wrote it alone. The
-    inputs are the labels, the weights and all the code of the protocols.
+    inputs are the labels, the weights, latencies and outages, and all the code of the protocols.
     """
 
     def __init__(
@@ -44,7 +45,16 @@ class Fingerprint:
             (list(map(str, graph.labels)), _checksum(graph.weights))
             for graph in self._graphs.values()
         ]
-        inputs = derive_seed(graphs, list(map(code_digest, self._protocols)))
+        settings = [arm.settings for cell in cells for arm in cell.arms]
+        links: list[Any] = [
+            read_outages(each["outages"], graph)
+            for graph in self._graphs.values()
+            for each in settings
+            if "outages" in each
+        ]
+        if any("latency" in each for each in settings):
+            links += [_checksum(graph.attribute("latencies")) for graph in self._graphs.values()]
+        inputs = derive_seed(graphs, list(map(code_digest, self._protocols)), *links)
         return [f"s{design:012x}", f"{inputs:012x}", __version__]
 
     def _sources(self) -> list[int]:

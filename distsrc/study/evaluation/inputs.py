@@ -76,17 +76,17 @@ def load_graphs(world: World, given: Any, seed: int, reading: dict[str, Any]) ->
     if not named:
         raise InputError("name a graph: a file, or a recipe such as grid:nodes=400")
     if not any(is_path(source) and not _is_recipe(source) for source in named.values()):
-        for option in reading.keys() - {"weight"}:
+        for option in reading.keys() - {"weight", "latency"}:
             raise InputError(f"{option} applies to a graph file only")
 
     graphs = {}
     for name, source in named.items():
         if not is_path(source):
-            graphs[name] = as_graph(source, reading.get("weight"))
+            graphs[name] = as_graph(source, reading.get("weight"), latency=reading.get("latency"))
         elif not _is_recipe(source):
             graphs[name] = once_a_host(world, partial(read_graph, source, **reading))
-        elif reading.get("weight"):
-            raise InputError(f"weight does not apply to {source}, which has none")
+        elif wanted := [option for option in ("weight", "latency") if reading.get(option)]:
+            raise InputError(f"{wanted[0]} does not apply to {source}, which has none")
         else:
             graphs[name] = once_a_host(world, partial(generate, source, seed=seed))
     return graphs

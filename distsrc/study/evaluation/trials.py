@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
+from distsrc.engine.network.network import Network
+from distsrc.engine.network.registry import NETWORK_OPTIONS
 from distsrc.errors import InputError, check_choice
 from distsrc.graph.graph import Graph
 from distsrc.graph.placement import STRATEGIES, place_sensors
@@ -12,7 +14,7 @@ from distsrc.graph.traversal import UNREACHED
 from distsrc.native.hashing import derive_seed
 from distsrc.notices import muted
 from distsrc.observations.records import Snapshot
-from distsrc.options import Conflict
+from distsrc.options import Conflict, take
 from distsrc.parallel.world import World
 from distsrc.spread.registry import SPREADS, sensor_count
 from distsrc.spread.scenario import Scenario, without_details
@@ -66,13 +68,19 @@ class Trials:
         scenario = Scenario(
             graph, SPREADS[self.plan.spread].make(**parameters).for_study(usual), sensors
         )
-        scenario.draw(seed)
+        _, seen = scenario.draw(seed)
         for arm in cell.arms:
+            method, options = self.plan.method(arm.name), self._options(arm, scenario, seed)
             try:
-                self.plan.method(arm.name).check(self._options(arm, scenario, seed))
+                method.check(options)
             except Conflict as conflict:
                 apart = "to sweep them apart, give each its own [[cases]] in a study file"
                 raise InputError(f"{conflict}; {apart}") from None
+            if faults := take(dict(options), NETWORK_OPTIONS):
+                Network(graph, **faults)
+            if getattr(options.get("protocol"), "_message_type", None):  # so that it is compiled
+                with muted():
+                    method.function(graph, without_details(seen), **options | {"max_rounds": 0})
         return scenario
 
     def run(self, scenario: Scenario, seed: int, arms: Iterable[Arm]) -> list[list[Any]]:

@@ -1,0 +1,257 @@
+"""Running a declared class on a shard: compiled, or in plain Python on the same words."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from distsrc.engine.compiled.declaration import declare, mentions
+from distsrc.engine.compiled.idset import IdSet
+from distsrc.engine.compiled.members import (
+    MEASUREMENT,
+    REAL_CLAIM,
+    WHOLE_CLAIM,
+    Members,
+    Nodes,
+    members_for,
+)
+from distsrc.engine.compiled.native import code_for
+from distsrc.engine.compiled.random import Random, key_for
+from distsrc.engine.compiled.state import State, pack_settings
+from distsrc.engine.mail.delivery import leap
+from distsrc.engine.mail.state import LOW_HALF, STATUS_WORDS
+from distsrc.engine.nodes.node import Node
+from distsrc.engine.nodes.programs import FAILURES, Programs, Setup
+from distsrc.engine.rounds import Engine, Run
+from distsrc.errors import InputError
+from distsrc.graph.labels import IntegerLabels
+from distsrc.native.arrays import Array, Ints
+from distsrc.native.pages import buffer
+from distsrc.result import Record
+
+ALL = 2**62  # receivers
+LONGEST_LEAP = 4096  # rounds
+NODE_BYTES = 96  # that the engine holds for each
+ONLY_COMPILED = (
+    "the compiled code raised an exception, and plain Python does not: look for a division by "
+    "zero, or for an integer that overflows"
+)
+
+
+class DeclaredPrograms(Programs):
+    """Making them is collective."""
+
+    def __init__(self, engine: Engine, program: type[Node], setup: Setup, compiled: bool) -> None:
+        self._program = program
+        self._labels = _integer_labels(engine) if mentions(program, "label") else None
+        (lacks_labels,) = engine.world.any([self._labels is None])
+        with engine.world.agreement():
+            self._declared = declare(program, setup.settings, setup.inputs, not lacks_labels)
+            self._code = code_for(self._declared) if compiled else None
+        self.state = State(engine, self._declared, setup.settings)
+        held = self.state.size + NODE_BYTES * engine.largest_shard
+        engine.require(held, f" (the state of {program.__name__} takes most of that)")
+        super().__init__(engine, setup, held)
+
+    def _open(self) -> None:
+        super()._open()
+        engine, shard, setup, size = self.engine, self.shard, self.setup, self.shard.size
+        self._stop: tuple[int, int] | None = None  # a round, and the receiver that failed in it
+        self._log = np.empty((LONGEST_LEAP, STATUS_WORDS), np.int64)
+        self.progress = np.zeros(size, np.int64)
+        words, self._settings = pack_settings(self._declared.settings, setup.settings)
+        self.nodes = nodes = Nodes()
+        nodes.random_key, nodes.limit, nodes.is_traced = (
+            key_for(setup.network.seed),
+            ALL,
+            bool(setup.trace),
+        )
+        ends = self.mail.row_ends
+        nodes.bind(
+            state=self.state.allocate(),
+            settings=words,
+            neighbors=ends if size == engine.graph.node_count else shard.nodes[ends],
+            ruled_out=(~engine.may_win(self.mail.receivers[:size])).view(np.uint8),
+            liars=self.router.fates.liars.view(np.uint8),
+            draws=np.zeros(size, np.int64),
+            progress=self.progress,
+            claims=np.zeros(size, np.uint8),
+            whole_scores=np.zeros(size, np.int64),
+            real_scores=np.zeros(size),
+            measurements=buffer(self.mail.capacity, False) if setup.trace else words,
+        )
+        if self._labels is not None:
+            nodes.bind(labels=self._labels)
+        self._bind_inputs()
+
+    def _bind_inputs(self) -> None:
+        setup, size, dtype = self.setup, self.shard.size, self._declared.input.dtype
+        is_given = np.array([value is not None for value in setup.inputs], bool)
+        try:
+            values = np.array([value for value in setup.inputs if value is not None], dtype)
+        except OverflowError:
+            raise InputError(f"an input of {self._declared.name} has more than 64 bits") from None
+        places, own = self.shard.locate(setup.holders[is_given])
+        inputs, has_input = np.zeros(size, np.int64), np.zeros(size, np.uint8)
+        inputs.view(dtype)[own * (8 // dtype.itemsize)], has_input[own] = values[places], True
+        observed = np.sort(setup.holders).astype(np.int32)
+        self.nodes.bind(inputs=inputs, has_input=has_input, observed=observed)
+
+    def run(self, max_rounds: int | None) -> Run:
+        run = self._run(max_rounds)
+        (raised,) = self.engine.world.any([self.nodes.has_raised if run.stopped == "failed" else 0])
+        if raised:
+            # Compiled code cannot tell where or why. So go back, and make that one call in Python.
+            stop = run.rounds, self.nodes.place if self.nodes.has_raised else ALL
+            self._open()
+            self._stop = stop
+            run = self._run(run.rounds)
+        self.check(run)
+        return run
+
+    def _run(self, max_rounds: int | None) -> Run:
+        needs_python = (
+            self.setup.trace or self.setup.profile or self.is_settled or not self.router.is_fused
+        )
+        alone = self._code and self.engine.world.size == 1 and not needs_python
+        return self.engine.run(self, max_rounds, self._leap if alone else None)
+
+    def _leap(self, most: int | None) -> Ints:
+        assert self._code
+        rounds = LONGEST_LEAP if most is None else most - bool(self._stop)
+        addresses = self.router.address, self._code.address, self.nodes.address
+        return self._log[: leap(*addresses, self._log[:rounds])]
+
+    def act(self) -> None:
+        mail, nodes = self.mail, self.nodes
+        if self.router.fates.restarts is not None:
+            receivers = mail.receivers[: mail.receiver_count]
+            if len(restarting := receivers[mail.restarts[receivers] == mail.round]):
+                self.state.reset(restarting)
+                self.progress[restarting] = 0
+        if not self._code:
+            self._call_plainly(range(mail.receiver_count))
+        else:
+            if self._stop and self._stop[0] == mail.round:
+                nodes.limit = self._stop[1]
+            self._code.act(self.router.address, nodes.address)
+            if nodes.limit != ALL:
+                self._call_plainly(range(nodes.limit, nodes.limit + 1))
+                self.fail(int(mail.receivers[nodes.limit]), RuntimeError(ONLY_COMPILED))
+        if nodes.measurement_count:
+            taken = np.ndarray(nodes.measurement_count, MEASUREMENT, nodes.measurements)
+            for name in set(taken["name"].tolist()):
+                self.add_up(name.decode(), taken["value"][taken["name"] == name].tolist())
+            nodes.measurement_count = 0
+        self.router.close()
+
+    def _call_plainly(self, places: range) -> None:
+        mail, restarts = self.mail, self.router.fates.restarts
+        for place in places:
+            node = self._plain_class(local := int(mail.receivers[place]))
+            keys = mail.inbox[mail.inbox_starts[place] : mail.inbox_ends[place]].tolist()
+            is_new = not mail.round or (restarts is not None and restarts[local] == mail.round)
+            try:
+                if is_new:
+                    node.start()
+                if keys or not is_new:
+                    node.receive([(key >> 32, self.payload_at(key & LOW_HALF)) for key in keys])
+            except FAILURES as error:
+                return self.fail(local, error)
+        return None
+
+    @cached_property
+    def _plain_class(self) -> Any:
+        """Its instances hold nothing but a local number."""
+        host, declared = self, self._declared
+
+        class Plain(Members):
+            _mail = property(lambda _: host.mail)
+            _nodes = property(lambda _: host.nodes)
+            settings = Record(host._settings)
+
+            @property
+            def label(self) -> Any:
+                return host.engine.graph.labels[host.shard.nodes[self._local]]
+
+            @property
+            def neighbors(self) -> tuple[int, ...]:
+                start, end = host.mail.row_starts[self._local : self._local + 2]
+                return tuple(host.nodes.neighbors[start:end].tolist())
+
+            @property
+            def random(self) -> Random:
+                number = int(host.shard.nodes[self._local])
+                return Random((host.nodes.draws[self._local :], host.nodes.random_key, number))
+
+        def initialize(self: Any, local: int) -> None:
+            object.__setattr__(self, "_local", local)
+
+        def set_declared(self: Any, name: str, value: Any) -> None:
+            if not isinstance(getattr(type(self), name, None), property):
+                raise AttributeError(f"self.{name} is not declared; annotate it in the class")
+            object.__setattr__(self, name, value)
+
+        own = {
+            name: member for name, member in vars(members_for(declared)).items() if name[:2] != "__"
+        }
+        # After the user's classes and before `Node`, so that `super()` finds these members too.
+        base = type(
+            "Declared",
+            (Plain, Node),
+            {name: own.pop(name) for name in own.keys() - declared.state.keys()},
+        )
+        own |= {"__init__": initialize, "__setattr__": set_declared}
+        metaclass: Any = type(self._program)
+        return metaclass(declared.name, (self._program, base), own)
+
+    def payload_at(self, place: int) -> Any:
+        return self._declared.message.read(self.mail.words, place + 1, self.nodes.observed)
+
+    def admit(self, attachment: bytearray) -> None:
+        """There is none."""
+
+    @property
+    def claims(self) -> Mapping[int, float]:  # type: ignore[override]
+        nodes, claims = self.nodes, dict[int, float]()
+        for flag, scores in (WHOLE_CLAIM, nodes.whole_scores), (REAL_CLAIM, nodes.real_scores):
+            own = np.flatnonzero(nodes.claims & flag if self.mail.claimed else [])
+            for local, score in zip(own.tolist(), scores[own].tolist(), strict=True):
+                claims[local] = min(claims.get(local, score), score)
+        return claims
+
+    def results(self) -> Array | list[Any]:
+        answers = None
+        if self._program.result is Node.result:
+            answers = [None] * self.shard.size
+        elif self._code:
+            with suppress(Exception):  # which Python then meets too, and can explain
+                answers = self._code.results(self.router.address, self.nodes.address)
+        in_python = range(self.shard.size if answers is None else 0)
+        asked = self.each(lambda local: _detached(self._plain_class(local).result()), in_python)
+        return asked if answers is None else answers
+
+
+def _integer_labels(engine: Engine) -> Ints | None:
+    """The own nodes', if they are all of 64 bits."""
+    labels, own = engine.graph.labels, engine.shard.own
+    if isinstance(labels, IntegerLabels):
+        return labels.values[own]
+    listed = labels.take(own)
+    fit = all(isinstance(label, int | np.integer) and abs(int(label)) < 2**63 for label in listed)
+    return np.array(listed, np.int64) if fit else None
+
+
+def _detached(value: Any) -> Any:
+    """A result with its own copies of the state's arrays and sets."""
+    if isinstance(value, IdSet):
+        return set(value)
+    if isinstance(value, np.ndarray):
+        return np.array(value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(_detached, value))
+    if type(value) in (tuple, list):
+        return type(value)(map(_detached, value))
+    return {key: _detached(value[key]) for key in value} if type(value) is dict else value
