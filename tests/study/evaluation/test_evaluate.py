@@ -83,6 +83,7 @@ def test_settings_go_only_to_the_methods_that_take_them():
                 (FLOOD, None, None, None, "none"),
                 ("closeness-center", None, None, None, None),
                 *(("Everyone", loss, None, None, None) for loss in (0.0, 0.5, None)),
+                ("Everyone", None, None, 1, None),
             ],
         )
     )
