@@ -31,9 +31,9 @@ def test_report_notice_and_tables_appear_once(cli, tmp_path):
         (tmp_path / name).read_text("utf-8-sig").split() for name in ("trace.csv", "r.csv")
     )
     assert trace == [
-        "round,active,id_messages,envelopes,dropped,most_ids",
-        "0,0,0,0,0,1",
-        "1,2,2,2,0,2",
+        "round,active,id_messages,envelopes,dropped,most_ids,bytes",
+        "0,0,0,0,0,1,0",
+        "1,2,2,2,0,2,2",
     ]
     assert receipts == ["node,id,time", "ann,ann,0", "ann,cat,"]
 
@@ -76,7 +76,7 @@ def test_labels_cannot_drive_the_terminal():
         distsrc.reverse_infection(networkx.Graph([("\x1b[2Ja\nb", "z")]), ["\x1b[2Ja\nb", "z"])
     )
     assert "\x1b" not in shown
-    assert shown.count(r"\x1b[2Ja\nb") == 2
+    assert shown.count(r"\x1b[2Ja\nb") == 3
 
 
 @pytest.mark.parametrize("command", ["", "locate", "evaluate", "simulate sir", "scale"])
