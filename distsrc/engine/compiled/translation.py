@@ -60,7 +60,7 @@ _ADVICE = {
     r"LOAD_SUPER_ATTR": "call a base's method by its class, as in Base.start(self)",
     r"compiler re-entrant|recursi": "compiled code cannot be recursive; write a loop",
     r"setitem\(readonly": "an array in a message or a setting is read-only; copy it first",
-    r">>> ([^\n]+)": "compiled code has no {0}; change the types, or use another operation",
+    r">{3} ([^\n]+)": "compiled code has no {0}; change the types, or use another operation",
 }
 
 
