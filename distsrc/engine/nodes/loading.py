@@ -98,23 +98,28 @@ def _imports(path: Path, folder: Path) -> Iterator[Path]:
     roots = [folder, *(Path(root).resolve() for root in sys.path)]
     roots = [root for root in roots if installed.isdisjoint([root, *root.parents])]
     try:
-        statements = ast.walk(ast.parse(path.read_bytes()))
+        tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):
         return
-    for statement in statements:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            level, package = (
-                getattr(statement, "level", 0),
-                getattr(statement, "module", None) or "",
-            )
-            for alias in statement.names:
-                parts = f"{package}.{alias.name}".strip(".").split(".")
-                for root in path.parents[level - 1 : level] if level else roots:
-                    for part in parts if parts[0] != "distsrc" else ():
-                        root = root / part
-                        yield from filter(
-                            Path.is_file, [root.with_suffix(".py"), root / "__init__.py"]
-                        )
+    for level, name in _imported_names(tree):
+        parts = name.strip(".").split(".")
+        for root in path.parents[level - 1 : level] if level else roots:
+            for part in parts if parts[0] != "distsrc" else ():
+                root = root / part
+                yield from filter(Path.is_file, [root.with_suffix(".py"), root / "__init__.py"])
+
+
+def _imported_names(tree: ast.AST) -> Iterator[tuple[int, str]]:
+    """Each dotted name that is imported, with how many packages up it starts."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names):
+                yield from ((0, alias.name) for alias in names)
+            case ast.ImportFrom(module, names, level):
+                yield from ((level, f"{module or ''}.{alias.name}") for alias in names)
+            case ast.Call(function, [ast.Constant(str(name)), *_]):
+                if ast.unparse(function).endswith(("import_module", "__import__")):
+                    yield 0, name
 
 
 def _definitions(value: Any, seen: set[int]) -> Iterator[Any]:

@@ -148,7 +148,7 @@ class Node:
     def round(self) -> int:
         return self._host.round
 
-    @property
+    @_Lazy
     def ruled_out(self) -> bool:
         """Whether this node's own report says that it is not the source, so it cannot `claim`."""
         return not self._host.may_win(self._local_number)

@@ -44,7 +44,7 @@ _OF_METHODS = {
 # These come first, in the order that their columns have in a file of trials.
 _COLUMNS = (
     "confidence recovered directions shortlist sweeps draws noise horizon "
-    "loss delay crash crash_by resend quorum max_rounds"
+    "loss delay crash crash_by resend quorum max_rounds bandwidth coordinator"
 )
 _ALL = DETAILS | _OF_METHODS
 METHOD_SETTINGS = {name: _ALL[name] for name in _COLUMNS.split()} | _ALL

@@ -263,3 +263,14 @@ distsrc.run(networkx.cycle_graph(9), Faulty, comm=MPI.COMM_WORLD.Dup())
     assert "node 7 failed in round 3: KeyError: 'the reason'" in done.stderr
     assert 'script.py", line 12' in done.stderr
     assert time.time() - float(done.stdout.split()[0]) < 10
+
+
+def test_a_protocol_may_keep_its_own_state_under_the_newer_members_names():
+    class Mine(distsrc.Node):
+        def start(self):
+            self.ruled_out, self.liar, self.measure = {self.label}, 1, 2
+
+        def result(self):
+            return self.ruled_out, self.liar, self.measure
+
+    assert distsrc.run(nx.path_graph(2), Mine).results[1] == ({1}, 1, 2)

@@ -221,11 +221,18 @@ def test_a_file_of_anything_else_is_refused_and_left_alone(tmp_path):
         assert path.read_bytes() == contents
 
 
-def test_a_file_is_not_extended_after_an_imported_module_has_changed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from parts.inner import SIGN",
+        "import importlib; SIGN = importlib.import_module('parts.inner').SIGN",
+    ],
+)
+def test_a_file_is_not_extended_after_an_imported_module_has_changed(tmp_path, monkeypatch, line):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts/inner.py").write_text("SIGN = 1")
-    (tmp_path / "outer_part.py").write_text("from parts.inner import SIGN")
+    (tmp_path / "outer_part.py").write_text(line)
     (tmp_path / "mine.py").write_text(
         "import distsrc\nfrom outer_part import SIGN\n"
         "class Mine(distsrc.Node):\n    def start(self): self.claim(SIGN * self.label)\n"
