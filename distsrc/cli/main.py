@@ -58,6 +58,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would hang an MPI job
     for library in "OPENBLAS", "MKL", "OMP":  # the ranks already fill the cores
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # importing numba makes many objects, and few are garbage
     atexit.register(gc.freeze)  # spares the exit a walk through all of numba's objects
     log.addHandler(Stderr())
     log.setLevel(logging.INFO)
