@@ -53,7 +53,8 @@ class Job:
         if not self.graph.node_count:
             raise InputError("the graph has no nodes")
         if faults := take(own, NETWORK_OPTIONS):
-            self.network = Network(self.graph, self.seed, **faults)
+            asked = {name: faults[name] for name in given if name in faults}
+            self.network = Network(self.graph, self.seed, **asked)
             self.log = MessageLog(self.graph, **take(own, (on.MESSAGES, on.WATCH, on.WATCH_ROUNDS)))
         beside = take(own, (on.RECOVERED, on.SUSCEPTIBLE, on.DIRECTIONS, on.SKIP_UNKNOWN))
         self.ruled_out, self.left_aside = NOBODY, list[str]()

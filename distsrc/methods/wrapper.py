@@ -76,15 +76,15 @@ def method(score: Callable[..., Scores[AnyResult]]) -> Callable[..., AnyResult]:
     positional = "graph", *_POSITIONAL[entry.evidence]
 
     def public(*arguments: Any, comm: Any = None, **given: Any) -> AnyResult:
-        named = {name: given.pop(name) for name in positional if name in given}
-        given |= signature.bind_partial(*arguments, **named).arguments
+        by_place = dict(zip(positional, arguments, strict=False))
+        if len(arguments) > len(positional) or by_place.keys() & given.keys():
+            signature.bind_partial(*arguments, **given)  # raises Python's own TypeError
+        given |= by_place
         with collective(comm) as world:
             with world.agreement():
                 graph = given.pop("graph", None)
                 seen = None if entry.evidence == "none" else given.pop(positional[1], None)
-                check_files(
-                    entry, given, inputs=[getattr(each, "path", None) for each in (graph, seen)]
-                )
+                check_files(entry, given, (getattr(each, "path", None) for each in (graph, seen)))
                 job = Job(entry, world, graph, seen, given)
             job.check_agreed()
             return _result(job, score(job, **job.keywords))

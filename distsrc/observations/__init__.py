@@ -128,7 +128,7 @@ def _from_snapshot(
         if len(labels):
             nodes = np.sort(graph.find(labels) if skip_unknown else graph.nodes_of(labels))
             unknown += int(np.count_nonzero(nodes == MISSING))
-            nodes = nodes[np.diff(nodes, prepend=MISSING) > 0]
+            nodes = nodes[nodes > np.concatenate(([MISSING], nodes[:-1]))]
             for other, known in by_state.items():
                 for node in np.intersect1d(nodes, known, assume_unique=True)[:1]:
                     raise InputError(

@@ -79,6 +79,10 @@ def test_three_node_path():
         "envelopes": 2,
         "dropped": 0,
         "bytes_between_ranks": 0,
+        "bytes": 2,
+        "largest_message": 1,
+        "busiest_node": "a",
+        "busiest_bytes": 1,
     }
 
 
@@ -119,7 +123,7 @@ def test_ties_go_to_the_lowest_label_whatever_the_order_of_edges():
         ([0], {"top": 0}, "top"),
         ([0], {"memory": "lots"}, "memory"),
         ([0], {"partition": "random"}, "partition"),
-        ([0], {"bandwidth": 2, "loss": 0.1}, "cannot be combined"),
+        ([0], {"bandwidth": 2, "resend": True}, "cannot be combined"),
         ([0], {"coordinator": "none", "crash": 0.1}, "cannot be combined"),
         ([0], {"receipts_of": [1]}, "receipts"),
         ([0], {"crash": {1: 2}, "crash_by": 3}, "crash_by"),
