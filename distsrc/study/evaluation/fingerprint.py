@@ -42,8 +42,7 @@ class Fingerprint:
         ]
         design = derive_seed(_SALT, self.digests, cells, self._sources(), *self._options)
         graphs = [
-            (list(map(str, graph.labels)), _checksum(graph.weights))
-            for graph in self._graphs.values()
+            (graph.labels.checksum(), _checksum(graph.weights)) for graph in self._graphs.values()
         ]
         settings = [arm.settings for cell in cells for arm in cell.arms]
         links: list[Any] = [
