@@ -1,12 +1,16 @@
 """What a `Node` class declares, and the types of what a run gives it."""
 
+import ast
 import inspect
 import linecache
 import re
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral, Real
+from types import CodeType
 from typing import Annotated, Any, ClassVar, get_args, get_origin
 
 import numpy as np
@@ -65,6 +69,7 @@ def declare(
         for name, hint in _hints(cls).items():
             if get_origin(hint) is not ClassVar and hint is not ClassVar:
                 state[name] = _state_kind(cls, name, hint)
+    _refuse_swaps(classes, {name for name in state if isinstance(state[name], Sequential)})
     defaults = {
         name: vars(cls)[name] for cls in reversed(classes) for name in state if name in vars(cls)
     }
@@ -99,6 +104,39 @@ def where(cls: type, attribute: str = "") -> str:
 
 def _refusal(cls: type, words: str, attribute: str = "") -> InputError:
     return InputError(f"{where(cls, attribute)}: cannot compile {cls.__name__}: {words}")
+
+
+def _refuse_swaps(classes: tuple[type, ...], sized: set[str]) -> None:
+    """Assigning to an array or a set overwrites it, so a swap would silently lose one side."""
+    for cls in classes if len(sized) > 1 else ():
+        for method in filter(inspect.isfunction, vars(cls).values()):
+            for name, line in _swapped(method.__code__):
+                if name in sized:
+                    raise InputError(
+                        f"{method.__code__.co_filename}, line {line}: cannot compile "
+                        f"{cls.__name__}: self.{name} is overwritten before it is read here; "
+                        "swap through a copy of the array, or a spare set"
+                    )
+
+
+@cache
+def _swapped(code: CodeType) -> list[tuple[str, int]]:
+    """Each attribute that a multiple assignment sets and then assigns to another, with its line."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
+    except (OSError, SyntaxError):  # typed at a prompt
+        return []
+    found = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+                found += [
+                    (target.attr, code.co_firstlineno + node.lineno - 1)
+                    for place, target in enumerate(targets, 1)
+                    if isinstance(target, ast.Attribute)
+                    and ast.unparse(target) in map(ast.unparse, values[place:])
+                ]
+    return found
 
 
 def _hints(cls: type) -> dict[str, Any]:

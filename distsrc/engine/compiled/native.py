@@ -184,6 +184,21 @@ class _Sequence:
         return place if place < self._count else -1
 
 
+@overload(operator.getitem, jit_options=INLINE)
+def _slice(sequence, part):
+    is_sequence = isinstance(sequence, Collection) and "__getitem__" in sequence.members
+    if is_sequence and isinstance(part, types.SliceType):
+        return lambda sequence, part: list(sequence)[part]
+    return None
+
+
+@overload(sum, jit_options=INLINE)
+def _sum(iterable, start=0):
+    if isinstance(iterable, Collection):
+        return lambda iterable, start=0: sum(list(iterable), start)
+    return None
+
+
 class _Neighbors:
     _numbers: Any
     _count: int

@@ -74,6 +74,8 @@ def whole(value: Any) -> int:
 def _whole(value):
     if isinstance(_unwrapped(value), types.Integer | types.Boolean):
         return lambda value: _convert(value, np.int64)
+    if isinstance(value, types.IntEnumMember):
+        return lambda value: _convert(value.value, np.int64)
     raise refusal(
         f"expected a whole number, not {named(value)}; use int() or //, or declare a float"
     )

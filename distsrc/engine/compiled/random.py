@@ -59,6 +59,15 @@ class Random:
             fail(IndexError, "cannot choose from an empty sequence", 0)
         return sequence[self._below(len(sequence))]
 
+    def sample(self, population: Any, k: int) -> list[Any]:
+        pool, count = list(population), whole(k)
+        if not 0 <= count <= len(pool):
+            fail(ValueError, "cannot draw a sample of {} from this population", k)
+        for place in range(count):
+            other = place + self._below(len(pool) - place)
+            pool[place], pool[other] = pool[other], pool[place]
+        return pool[:count]
+
     def shuffle(self, sequence: Any) -> None:
         for last in range(len(sequence) - 1, 0, -1):
             other = self._below(last + 1)

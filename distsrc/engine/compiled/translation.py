@@ -3,6 +3,7 @@
 import inspect
 import linecache
 import operator
+import random
 import re
 import sys
 import warnings
@@ -52,6 +53,11 @@ _ADVICE = {
     r"Unknown attribute '(\w+)' of type (\w+)": "{1} has no {0} in compiled code",
     r"Unknown attribute '(\w+)'": "{0} is not available in compiled code",
     r"NameError: name '(\w+)'": "the name {0} is not defined",
+    r"Untyped global name 'reversed'": "reversed cannot be compiled; write [::-1]",
+    r">{3} (min|max)\([^\n]*key=": "{0} takes no key in compiled code; compare tuples, as in "
+    "{0}([(value, sender) for sender, value in inbox])",
+    r"DictType\[undefined": "the type of an empty dict cannot be told; put an entry in, or use an "
+    "array",
     r"Untyped global name '(\w+)'|reflected|Cannot (?:determine|infer) Numba type": "this uses an "
     "object that compiled code cannot; keep to numbers, tuples, arrays and functions of those",
     r"Cannot unify (\S+) and (\S+) for": "a variable is both {0} and {1}; give it one type",
@@ -73,11 +79,10 @@ class Translator:
 
     def __call__(self, function: FunctionType) -> Any:
         if function not in self._compiled:
-            parts = function.__globals__, function.__name__, function.__defaults__
-            copy = FunctionType(function.__code__, *parts, function.__closure__)
+            copy = _without_keyword_only(function)
             # numba links by name, and imports a function's module when it loads cached code.
             copy.__qualname__, copy.__module__ = f"{function.__qualname__}_{self._tag}", __name__
-            copy.__kwdefaults__, copy.translator = function.__kwdefaults__, self  # type: ignore[attr-defined]
+            copy.translator = self  # type: ignore[attr-defined]
             options = {
                 "boundscheck": True,
                 "error_model": "python",
@@ -86,6 +91,18 @@ class Translator:
             }
             self._compiled[function] = numba.njit(copy, **options)
         return self._compiled[function]
+
+
+def _without_keyword_only(function: FunctionType) -> FunctionType:
+    """A copy in which such parameters are ordinary ones, since numba binds them wrongly."""
+    code, named = function.__code__, function.__kwdefaults__ or {}
+    count = code.co_argcount + code.co_kwonlyargcount
+    defaults = function.__defaults__ or ()
+    for name in code.co_varnames[code.co_argcount : count]:
+        defaults += (named.get(name),) if defaults or name in named else ()
+    code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    parts = function.__globals__, function.__name__, defaults or None, function.__closure__
+    return FunctionType(code, *parts)
 
 
 @contextmanager
@@ -191,6 +208,9 @@ class _Rewriter:
         if _is(value, "call") and isinstance(ufunc := self.constant(value.func), np.ufunc):
             for target, operand in product(value.args[ufunc.nin :], value.args[: ufunc.nin]):
                 self.bind(self.call(check_fits, target, operand))
+        if _is(value, "call"):
+            self.check_repeatable(callee := self.constant(value.func))
+            self.complete_fields(value, callee)
         if _is(value, "binop"):
             return self.comparison(value)
         if _is(value, "unary") and value.fn is operator.not_:
@@ -206,6 +226,21 @@ class _Rewriter:
                 inbox.op = "build_tuple"
                 value.args = [self.bind(ir.Expr.getattr(self.own_self(), "_no_mail", self.place))]
         return value
+
+    def check_repeatable(self, callee: Any) -> None:
+        """numba has generators of its own for these, which no seed of the run reaches."""
+        if isinstance(getattr(callee, "__self__", None), random.Random | np.random.RandomState):
+            words = "this draw would differ from run to run; draw from self.random"
+            raise TypingError(str(refusal(words)), self.place)
+
+    def complete_fields(self, call: Any, callee: Any) -> None:
+        """numba does not know a named tuple's defaults."""
+        for name, default in getattr(callee, "_field_defaults", {}).items():
+            if call.vararg is None and name not in (
+                *callee._fields[: len(call.args)],
+                *dict(call.kws),
+            ):
+                call.kws = [*call.kws, (name, self.bind(ir.Global(name, default, self.place)))]
 
     def truth_of(self, variable: Any) -> Any:
         """Of a value that may be None, as an input may. numba prunes branches on comparisons."""

@@ -148,11 +148,17 @@ def test_mail_that_outgrows_the_memory_is_refused_with_a_size_that_will_do(memor
         ("self.count = TABLE[1]", "keep to numbers"),
         ("self.count = self.neighbors + 1", "compiled code has no add"),
         ("import os", "top of the file"),
+        ("self.count = random.randrange(3)", "draw from self.random"),
+        ("self.count = numpy.random.randint(3)", "draw from self.random"),
+        ("self.count = min(self.neighbors, key=lambda n: -n)", "min takes no key"),
+        ("self.count = list(reversed(self.neighbors))[0]", "reversed cannot"),
+        ("self.count = {}.get(1, 0)", "empty dict"),
     ],
 )
 def test_what_cannot_be_compiled_is_named_with_its_line(tmp_path, line, advice):
     (path := tmp_path / "mine.py").write_text(
-        "import distsrc\nTABLE = {1: 2}\nclass Mine(distsrc.Node, message=int):\n    count: int\n"
+        "import distsrc, numpy, random\nTABLE = {1: 2}\n"
+        "class Mine(distsrc.Node, message=int):\n    count: int\n"
         f"    def start(self):\n        self.helper()\n    def helper(self):\n        {line}\n"
     )
     with pytest.raises(

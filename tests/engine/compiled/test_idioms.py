@@ -1,0 +1,87 @@
+"""Everyday Python that numba lacks, or would get wrong."""
+
+from collections import Counter
+from enum import IntEnum
+from typing import Annotated, NamedTuple
+
+import networkx as nx
+import pytest
+
+import distsrc
+
+
+class Kind(IntEnum):
+    ASK = 1
+    TELL = 2
+
+
+class Note(NamedTuple):
+    kind: int
+    weight: float = 0.5
+    hops: int = 7
+
+
+class Idioms(distsrc.Node, message=Note):
+    kind: int
+    weight: float
+    hops: int
+    last: int
+
+    def start(self):
+        self.broadcast(Note(Kind.TELL, hops=self.scaled(1, by=5) + self.scaled(2)))
+        self.last = 100 * self.neighbors[::-1][0] + sum(self.neighbors)
+
+    def scaled(self, value, *, by=2):
+        return value * by
+
+    def receive(self, inbox):
+        for _, note in inbox[1:]:
+            if note.kind == Kind.TELL:
+                self.kind, self.weight, self.hops = note
+
+    def result(self):
+        return self.kind, self.weight, self.hops, self.last
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_defaults_enums_keywords_and_slices(compiled):
+    results = distsrc.run(nx.path_graph(3), Idioms, compiled=compiled).results
+    assert results == {0: (0, 0.0, 0, 101), 1: (2, 0.5, 9, 202), 2: (0, 0.0, 0, 101)}
+
+
+class Sampler(distsrc.Node, message=int):
+    drawn: tuple[int, int]
+
+    def start(self):
+        if self.number > 2:
+            one, other = self.random.sample(self.neighbors, 2)
+            self.drawn = one, other
+
+    def result(self):
+        return self.drawn
+
+
+def test_a_sample_is_even_and_has_no_repeats():
+    graph = nx.complete_bipartite_graph(3, 3000)
+    results = distsrc.run(graph, Sampler).results
+    assert results == distsrc.run(graph, Sampler, compiled=False).results
+    counts = Counter(results[node] for node in range(3, 3003))
+    assert set(counts) == {(a, b) for a in range(3) for b in range(3) if a != b}
+    assert all(420 < count < 580 for count in counts.values())
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_swap_of_arrays_is_refused_since_it_would_lose_one(compiled):
+    class Swapper(distsrc.Node, message=int):
+        old: Annotated[distsrc.Ints, 2]
+        new: Annotated[distsrc.Ints, 2]
+        low: int
+        high: int
+
+        def start(self):
+            self.low, self.high = self.high, self.low
+            self.old, self.new = self.new, self.old
+
+    line = Swapper.start.__code__.co_firstlineno + 2
+    with pytest.raises(distsrc.InputError, match=rf"line {line}: .*self\.old is overwritten"):
+        distsrc.run(nx.path_graph(2), Swapper, compiled=compiled)
