@@ -6,11 +6,12 @@ from typing import Any
 from numba import types
 from numba.extending import overload
 
-from distsrc.engine.compiled.primitives import count_bits, either_way, fail, whole
+from distsrc.engine.compiled.primitives import count_bits, either_way, fail, named, refusal, whole
 from distsrc.native.arrays import Array
 from distsrc.native.structs import INLINE, Collection, constructor, members_of
 
 LANE = 32  # bits; with no sign bit in play, NumPy and numba agree on all their arithmetic
+NOT_A_SET = "expected an IdSet, not {}; clear a set of the state, and add the IDs one by one"
 
 
 class IdSet:
@@ -138,7 +139,7 @@ class IdSet:
             fail(TypeError, "a set in a message is read-only", 0)
 
     def _check_like(self, other: "IdSet") -> None:
-        if self._size != other._size or self._by_number != other._by_number:
+        if self._size != size_of(other) or self._by_number != other._by_number:
             fail(ValueError, "the two sets are not declared with the same size", 0)
 
     def _lanes_to_change(self, other: "IdSet") -> int:
@@ -170,6 +171,20 @@ ID_SET = Collection(
     _is_mutable=types.boolean,
 )
 _new = constructor(ID_SET)
+
+
+def size_of(ids: Any) -> int:
+    """How many IDs a set could hold."""
+    if not isinstance(ids, IdSet):
+        raise TypeError(NOT_A_SET.format(repr(ids)))
+    return ids._size
+
+
+@overload(size_of, jit_options=INLINE)
+def _size_of(ids):  # type: ignore[no-untyped-def]
+    if ids != ID_SET:
+        raise refusal(NOT_A_SET.format(named(ids)))
+    return lambda ids: ids._size
 
 
 def new_set(fields: Any) -> IdSet:

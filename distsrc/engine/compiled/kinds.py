@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from distsrc.engine.compiled.idset import new_set
+from distsrc.engine.compiled.idset import new_set, size_of
 from distsrc.engine.compiled.primitives import (
     array_at,
     check_fields,
     either_way,
     fail,
+    length,
     read_only,
     real,
     truth,
@@ -89,15 +90,15 @@ class Sequential(Kind):
 
     width = 2
 
-    def __init__(self, size: int | str | None, bits: int, length: Code) -> None:
+    def __init__(self, size: int | str | None, bits: int, count: Code) -> None:
         self.size, self.bits = size, bits
 
         def extent(value: Any) -> tuple[int, int]:
-            return (length(value) * bits + 63) >> 6, (length(value) * bits + 7) >> 3
+            return (count(value) * bits + 63) >> 6, (count(value) * bits + 7) >> 3
 
         def lay_out(words: Array, at: int, end: int, value: Any) -> int:
-            words[at], words[at + 1] = end - at, length(value)
-            return end + ((length(value) * bits + 63) >> 6)
+            words[at], words[at + 1] = end - at, count(value)
+            return end + ((count(value) * bits + 63) >> 6)
 
         self.extent, self.lay_out = either_way(extent), either_way(lay_out)
 
@@ -105,7 +106,7 @@ class Sequential(Kind):
 class Vector(Sequential):
     def __init__(self, element: type, size: int | str | None) -> None:
         self.element, self.dtype = element, np.dtype(DTYPES[element])
-        super().__init__(size, 8 * self.dtype.itemsize, len)
+        super().__init__(size, 8 * self.dtype.itemsize, length)
         dtype, stored, convert = DTYPES[element], _STORED[element], _CONVERT[element]
 
         @either_way
@@ -129,7 +130,7 @@ class Vector(Sequential):
 
 class Set(Sequential):
     def __init__(self, size: int | str | None) -> None:
-        super().__init__(OBSERVED if size is None else size, 1, either_way(lambda ids: ids._size))
+        super().__init__(OBSERVED if size is None else size, 1, size_of)
         self.by_number = by_number = size is None
 
         def loader(is_mutable: bool) -> Code:

@@ -5,7 +5,7 @@ The rest of this package is written once on top of them, and runs both ways.
 # mypy: allow-untyped-defs
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from numbers import Real
 from typing import Any, NoReturn, TypeVar
 
@@ -20,6 +20,7 @@ from distsrc.native.vectors import instruction
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPEN, CLOSE = "«", "»"  # round our own words, to find them again in numba's report
+NOT_AN_ARRAY = "expected an array, not {}; to fill an array, assign to its [:]"
 
 
 def either_way(function: Function) -> Function:
@@ -37,6 +38,13 @@ class Values(np.ndarray):
     def __getitem__(self, index: Any) -> Any:
         value = super().__getitem__(index)
         return value.item() if isinstance(value, np.generic) else value
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if value is None:  # which NumPy would store as NaN
+            raise TypeError("expected a number, not None")
+        if self.dtype.kind == "i" and np.asarray(value).dtype.kind == "f":
+            raise TypeError(f"expected a whole number, not {value!r}; use int() or //")
+        super().__setitem__(index, value)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -166,6 +174,19 @@ def _check_fields(value, count):
     raise refusal(f"expected a tuple of {count.literal_value} fields, not {named(value)}")
 
 
+def length(array: Any) -> int:
+    if not isinstance(array, Sized):
+        raise TypeError(NOT_AN_ARRAY.format(repr(array)))
+    return len(array)
+
+
+@overload(length, jit_options=INLINE)
+def _length(array):
+    if isinstance(_unwrapped(array), types.Number | types.Boolean | types.NoneType):
+        raise refusal(NOT_AN_ARRAY.format(named(array)))
+    return lambda array: len(array)
+
+
 def array_at(pointer: Array, length: int) -> Array:
     return pointer[:length].view(Values)
 
@@ -195,6 +216,19 @@ def _unaliased(sequence):
     if isinstance(sequence, types.Array) and sequence.layout != "C":
         return lambda sequence: sequence.copy()
     return lambda sequence: sequence
+
+
+def storable(target: Any, value: Any) -> Any:
+    """A value that is to go into an array, where numba would cut a float down to an integer."""
+    return value
+
+
+@overload(storable, jit_options=INLINE)
+def _storable(target, value):
+    holds_integers = isinstance(target, types.Array) and isinstance(target.dtype, types.Integer)
+    if holds_integers and isinstance(getattr(value, "dtype", _unwrapped(value)), types.Float):
+        raise refusal("an array of integers takes no float; use int() or //, or declare Floats")
+    return lambda target, value: value
 
 
 def check_fits(target: Any, operand: Any) -> None:
@@ -231,6 +265,7 @@ def named(kind: Any) -> str:
         (types.BaseTuple, f"a tuple of {getattr(kind, 'count', 0)}"),
         (types.Array, "an array"),
         (types.List, "a list"),
+        (types.Set, "a Python set"),
         (types.UnicodeType | types.StringLiteral, "text"),
     ):
         if isinstance(_unwrapped(kind), family):

@@ -36,7 +36,7 @@ class Idioms(distsrc.Node, message=Note):
 
     def receive(self, inbox):
         for _, note in inbox[1:]:
-            if note.kind == Kind.TELL:
+            if note.kind == Kind.TELL and note.weight < float("inf"):
                 self.kind, self.weight, self.hops = note
 
     def result(self):
@@ -44,7 +44,7 @@ class Idioms(distsrc.Node, message=Note):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_defaults_enums_keywords_and_slices(compiled):
+def test_defaults_enums_keywords_slices_and_infinity(compiled):
     results = distsrc.run(nx.path_graph(3), Idioms, compiled=compiled).results
     assert results == {0: (0, 0.0, 0, 101), 1: (2, 0.5, 9, 202), 2: (0, 0.0, 0, 101)}
 
@@ -85,3 +85,28 @@ def test_a_swap_of_arrays_is_refused_since_it_would_lose_one(compiled):
     line = Swapper.start.__code__.co_firstlineno + 2
     with pytest.raises(distsrc.InputError, match=rf"line {line}: .*self\.old is overwritten"):
         distsrc.run(nx.path_graph(2), Swapper, compiled=compiled)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("self.counts[0] = 2.7", r"use int\(\)"),
+        ("self.counts[:] = self.masses", r"use int\(\)"),
+        ("self.counts[self.number] += 0.5", r"use int\(\)"),
+        ("self.counts += 0.5", "takes no float|Cannot cast"),
+        ("self.masses[0] = self.input", "expected a number, not None"),
+        ("self.counts = 0", "expected an array"),
+        ("self.seen = {0, 1}", "expected an IdSet"),
+        ("self.seen.update(self.neighbors)", "expected an IdSet"),
+    ],
+)
+def test_an_array_or_a_set_takes_only_its_own_kind(tmp_path, line, cause, compiled):
+    (path := tmp_path / "mine.py").write_text(
+        "from typing import Annotated\nfrom distsrc import *\n"
+        "class Mine(Node, message=int):\n    seen: Annotated[IdSet, 2]\n"
+        "    counts: Annotated[Ints, 2]\n    masses: Annotated[Floats, 2]\n"
+        f"    def start(self):\n        {line}\n"
+    )
+    with pytest.raises((distsrc.InputError, distsrc.NodeError), match=cause):
+        distsrc.run(nx.path_graph(2), f"{path}:Mine", {0: 1.5}, compiled=compiled)

@@ -152,7 +152,7 @@ def test_mail_that_outgrows_the_memory_is_refused_with_a_size_that_will_do(memor
         ("self.count = numpy.random.randint(3)", "draw from self.random"),
         ("self.count = min(self.neighbors, key=lambda n: -n)", "min takes no key"),
         ("self.count = list(reversed(self.neighbors))[0]", "reversed cannot"),
-        ("self.count = {}.get(1, 0)", "empty dict"),
+        ("self.count = {}.get(1, 0)", "empty list, dict or set"),
     ],
 )
 def test_what_cannot_be_compiled_is_named_with_its_line(tmp_path, line, advice):
