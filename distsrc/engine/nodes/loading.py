@@ -7,6 +7,7 @@ import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -25,7 +26,7 @@ def load_protocol(given: Any) -> type[Node]:
     if not isinstance(given, str):
         if not _is_protocol(given):
             raise InputError(f"a protocol must be a subclass of distsrc.Node, not {given!r}")
-        return given
+        return _spelled_right(given)
     path, _, name = given.rpartition(":")
     if not (path and name.isidentifier()):
         raise InputError(f"a protocol is given as FILE.py:Class, not {given!r}")
@@ -34,7 +35,7 @@ def load_protocol(given: Any) -> type[Node]:
     if name not in protocols:
         known = f"it has {', '.join(protocols)}" if protocols else "it has none"
         raise InputError(f"{path} has no subclass of distsrc.Node named {name}; {known}")
-    return defined[name]
+    return _spelled_right(defined[name])
 
 
 def files_of(given: Any) -> list[Path]:
@@ -65,6 +66,15 @@ def code_digest(given: Any) -> str:
 
 def _is_protocol(value: Any) -> bool:
     return isinstance(value, type) and issubclass(value, Node)
+
+
+def _spelled_right(protocol: type[Node]) -> type[Node]:
+    """A misspelt `receive` would run without a word, and do nothing."""
+    if protocol.receive is Node.receive:
+        own = [name for name, member in vars(protocol).items() if inspect.isfunction(member)]
+        for name in get_close_matches("receive", own, cutoff=0.8):
+            raise InputError(f"{protocol.__name__} has {name} but no receive; is it misspelt?")
+    return protocol
 
 
 def _run_file(path: str) -> ModuleType:

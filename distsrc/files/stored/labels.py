@@ -85,6 +85,9 @@ class StoredLabels(Labels):
     def _index(self) -> Labels:
         return mapped_labels(self._columns, "index")
 
+    def checksum(self) -> int:
+        return self.whole.checksum()
+
     def take(self, nodes: Ints) -> list[Label]:
         labels, nodes = np.empty(len(nodes), object), nodes + len(self) * (nodes < 0)
         for block, group in grouped(nodes // BLOCK):

@@ -274,3 +274,12 @@ def test_a_protocol_may_keep_its_own_state_under_the_newer_members_names():
             return self.ruled_out, self.liar, self.measure
 
     assert distsrc.run(nx.path_graph(2), Mine).results[1] == ({1}, 1, 2)
+
+
+def test_a_misspelt_receive_is_refused():
+    class Deaf(distsrc.Node):
+        def recieve(self, inbox):
+            self.claim(0)
+
+    with pytest.raises(distsrc.InputError, match="recieve but no receive"):
+        distsrc.run(nx.path_graph(2), Deaf)

@@ -297,3 +297,10 @@ def test_every_rank_gets_the_rows_of_one_process(on_ranks):
     """
     expected = [untimed(evaluate(GRID, **each).rows) for each in options]
     assert list(map(untimed, on_ranks(3, script))) == expected
+
+
+def test_a_study_of_a_stored_graph_goes_on_at_another_rank_count(cli_json, tmp_path):
+    distsrc.write_graph(nx.path_graph("abcdéfg"), tmp_path / "path.dsg")
+    study = "evaluate", "path.dsg", "--methods", "jordan-center", "--output", "trials.csv"
+    cli_json(*study, "--trials", 2)
+    assert cli_json(*study, "--trials", 3, ranks=2)["resumed"] == 2
