@@ -6,6 +6,7 @@ from distsrc.files.input_file import FilePath, reading
 from distsrc.files.tables.nodes import find_nodes
 from distsrc.files.tables.reading import MAX_BYTES
 from distsrc.files.tables.splitting import split_table
+from distsrc.files.tables.table import Table
 from distsrc.files.text.decimals import is_number
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
@@ -26,13 +27,9 @@ def read_outages(path: FilePath, graph: Graph) -> list[tuple[Label, Label, int, 
             table.keep(np.arange(len(table.rows)) > 0)
         if not table.rows:
             return []
-        if not 3 <= table.width <= 4 or len(table.header) > 4:
-            raise file.error(f"expected four columns: {_FORM}")
-        named = [*table.spare(_FIRST), *table.spare(_LAST)]
-        first_at, last_at = named if len(named) == 2 else (2, 3)
-
+        *end_columns, first_at, last_at = _columns(table, graph)
         ends = []
-        for at in sorted({0, 1, 2, 3} - {first_at, last_at}):
+        for at in end_columns:
             nodes = find_nodes(graph, cells := table.cells(at))
             for row in np.flatnonzero(nodes == MISSING)[:1].tolist():
                 raise table.error(row, graph.describe_missing(cells[row][:200]))
@@ -43,3 +40,19 @@ def read_outages(path: FilePath, graph: Graph) -> list[tuple[Label, Label, int, 
             table.refuse(~is_sound, f"the row {{row}} is not {_FORM}, as whole numbers in order")
         lasts = [None if np.isnan(round) else int(round) for round in last]
         return list(zip(ends[0], ends[1], map(int, first), lasts, strict=True))
+
+
+def _columns(table: Table, graph: Graph) -> list[int]:
+    """Those of the two ends, the first round and the last. Empty ones and notes are passed over."""
+    filled = [at for at in range(table.width) if any(map(str.strip, table.cells(at)))]
+    rounds = [*table.spare(_FIRST), *table.spare(_LAST)]
+    if len(rounds) != 2:
+        columns = [*filled, table.width] if len(filled) == 3 else filled
+    elif len(ends := [at for at in filled if at not in rounds]) == 2:
+        columns = [*ends, *rounds]
+    else:
+        ends = [at for at in ends if (find_nodes(graph, table.cells(at)) != MISSING).any()]
+        columns = [*ends, *rounds]
+    if len(columns) != 4:
+        raise table.file.error(f"expected four columns: {_FORM}")
+    return columns
