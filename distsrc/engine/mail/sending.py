@@ -23,6 +23,7 @@ from distsrc.engine.network.links import DROPPED, Links, fate, round_key
 from distsrc.native.compiled import inline, kernel
 
 PULL_SHARE = 5  # with a copy on more than one link in so many, it is quicker to read every link
+LATE_PULL_SHARE = 2  # the same under loss or delay, where a pull hashes every link for some rounds
 COPY_BYTES = 40  # in flight, due, and in an inbox
 
 
@@ -63,7 +64,8 @@ def dispatch(address: int) -> None:
     """Put the copies for own nodes in flight, unless the receivers are to pull them."""
     mail = mail_at(address)
     arcs = mail.row_starts[mail.size]
-    is_dense = PULL_SHARE * mail.copy_count > arcs + mail.size
+    share = PULL_SHARE if mail.is_direct else LATE_PULL_SHARE
+    is_dense = share * mail.copy_count > arcs + mail.size
     mail.pulls = is_dense and mail.is_regular != 0 and mail.ages != 0
     copies = mail.copy_count + mail.recent_copies
     size = 16 * arcs if mail.pulls and mail.is_direct else COPY_BYTES * copies
