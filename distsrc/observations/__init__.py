@@ -12,10 +12,10 @@ from distsrc.errors import InputError
 from distsrc.graph.graph import Graph
 from distsrc.graph.labels import MISSING, Label
 from distsrc.graph.subgraph import isolate
-from distsrc.native.arrays import Ints
+from distsrc.native.arrays import Bools, Ints
 from distsrc.notices import counted, notice
 from distsrc.observations.arrivals import ArrivalTimes, as_arrivals, is_arrivals, read_times
-from distsrc.observations.candidates import is_tree, possible_sources
+from distsrc.observations.candidates import is_tree, possible_sources, walled_in
 from distsrc.observations.records import Arrivals, Snapshot
 from distsrc.observations.snapshots import as_snapshot
 
@@ -68,18 +68,18 @@ class Observations:
     @cached_property
     def candidates(self) -> Ints:
         """The nodes that can be the source. Finding them takes the whole graph."""
-        return possible_sources(self.graph, self.cases, self.susceptible, self.arrivals)
+        _, inside = self._walled_in
+        return possible_sources(self.graph, self.cases, inside, self.susceptible, self.arrivals)
 
     @cached_property
     def passable(self) -> Graph:
         """The graph less the edges of nodes that were never reached, unless the cases need them."""
-        if not len(self.susceptible):
-            return self.graph
-        walls, components = np.setdiff1d(self.susceptible, self.cases), self.graph.components
-        if components[self.cases[0]] not in components[walls]:
-            return self.graph
-        rest = isolate(self.graph, walls)
-        return self.graph if np.ptp(rest.components[self.cases]) else rest
+        walls, _ = self._walled_in
+        return isolate(self.graph, walls) if len(walls) else self.graph
+
+    @cached_property
+    def _walled_in(self) -> tuple[Ints, Bools]:
+        return walled_in(self.graph, self.cases, self.susceptible)
 
     def timed(self) -> ArrivalTimes:
         assert self.arrivals is not None

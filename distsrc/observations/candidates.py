@@ -10,20 +10,28 @@ from distsrc.native.arrays import Bools, Ints
 from distsrc.observations.arrivals import ArrivalTimes
 
 
-def possible_sources(
-    graph: Graph, cases: Ints, susceptible: Ints, arrivals: ArrivalTimes | None
-) -> Ints:
-    """The nodes, ascending, from which a spread can have reached the cases and no susceptible node.
+def walled_in(graph: Graph, cases: Ints, susceptible: Ints) -> tuple[Ints, Bools]:
+    """The nodes that the spread cannot have passed, and the cases' side of them.
 
     If susceptible nodes cut the cases apart, one of them must have passed the spread on unseen.
-    Then they rule out only themselves.
+    Then none is a wall.
     """
-    possible = graph.components == graph.components[cases[0]]
-    if possible[susceptible].any():
+    component = graph.components == graph.components[cases[0]]
+    if len(susceptible):
         walls = np.setdiff1d(susceptible, cases)  # one cascade may reach what another does not
-        inside = _mask(graph, breadth_first(graph.indptr, graph.indices, cases[0], walls))
-        possible = inside if inside[cases].all() else possible
-        possible[susceptible] = False
+        if component[walls].any():
+            inside = _mask(graph, breadth_first(graph.indptr, graph.indices, cases[0], walls))
+            if inside[cases].all():
+                return walls, inside
+    return susceptible[:0], component
+
+
+def possible_sources(
+    graph: Graph, cases: Ints, inside: Bools, susceptible: Ints, arrivals: ArrivalTimes | None
+) -> Ints:
+    """The nodes `inside` the walls, ascending, that no report rules out."""
+    possible = inside.copy()
+    possible[susceptible] = False
     if arrivals is not None and arrivals.senders is not None:
         reports = np.flatnonzero(arrivals.senders != MISSING)
         possible[arrivals.nodes[reports]] = False
