@@ -48,10 +48,10 @@ def _columns(table: Table, graph: Graph) -> list[int]:
     rounds = [*table.spare(_FIRST), *table.spare(_LAST)]
     if len(rounds) != 2:
         columns = [*filled, table.width] if len(filled) == 3 else filled
-    elif len(ends := [at for at in filled if at not in rounds]) == 2:
-        columns = [*ends, *rounds]
     else:
-        ends = [at for at in ends if (find_nodes(graph, table.cells(at)) != MISSING).any()]
+        ends = [at for at in filled if at not in rounds]
+        if len(ends) != 2:
+            ends = [at for at in ends if (find_nodes(graph, table.cells(at)) != MISSING).any()]
         columns = [*ends, *rounds]
     if len(columns) != 4:
         raise table.file.error(f"expected four columns: {_FORM}")

@@ -64,7 +64,6 @@ class Job:
                 self.observations = self.network.falsify(self.observations)
             self.ruled_out = self.observations.ruled_out
             self.left_aside += self.observations.left_aside
-        self._given_graph = self.graph
         if method.evidence == "arrivals":
             self.graph = self.observations.passable
         for name in beside:
@@ -88,7 +87,8 @@ class Job:
         """Refuse a call to which the ranks passed different arguments. Collective."""
         if self.world.size == 1:
             return
-        ours: dict[str, Any] = {"method": self.method.name, "graph": self._given_graph.fingerprint}
+        graph = self.graph if self.method.evidence == "none" else self.observations.graph
+        ours: dict[str, Any] = {"method": self.method.name, "graph": graph.fingerprint}
         if self.method.evidence != "none":
             ours["observations"] = self.observations.fingerprint
         for name, value in self.options.items():

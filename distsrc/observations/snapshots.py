@@ -1,6 +1,7 @@
 """The forms in which a caller may give a snapshot."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from operator import eq
 from typing import Any
@@ -36,15 +37,10 @@ def as_snapshot(
         seen = _from_states(dict(seen.items()))
     elif not isinstance(seen, Snapshot):
         seen = Snapshot(_labels(graph, seen))
-    if recovered is None and susceptible is None:
-        return seen
-    return Snapshot(
-        seen.infected,
-        [*seen.recovered, *_labels(graph, () if recovered is None else recovered)],
-        [*seen.susceptible, *_labels(graph, () if susceptible is None else susceptible)],
-        seen.left_aside,
-        seen.path,
-    )
+    for state, given in ("recovered", recovered), ("susceptible", susceptible):
+        if given is not None:
+            seen = replace(seen, **{state: [*getattr(seen, state), *_labels(graph, given)]})
+    return seen
 
 
 def state_of(value: Any) -> int | None:

@@ -4,7 +4,7 @@ product of a sparse matrix and a vector, so no copy is ever sorted.
 Keys are held as their complements, so that fresh memory holds none.
 """
 
-from distsrc.engine.mail.state import ENDS, KEY, ROW, Mail, is_down
+from distsrc.engine.mail.state import ENDS, KEY, LOW_HALF, ROW, Mail, is_down
 from distsrc.engine.network.links import DROPPED, Links, fate, round_key
 from distsrc.native.compiled import inline
 
@@ -97,7 +97,7 @@ def _draw_fates(mail: Mail) -> None:
     links = Links(mail.loss, mail.delay, mail.seed)
     key = round_key(links, mail.round)
     for arc in range(arcs):
-        held = fate(links, key, ends[arc] >> 32, ends[arc] & 0xFFFFFFFF)
+        held = fate(links, key, ends[arc] >> 32, ends[arc] & LOW_HALF)
         bit = DROPPED_NOW if held == DROPPED else 8 * held + links.delay - held
         fates[arc] = (fates[arc] & ~(1 << DROPPED_NOW)) >> 8 | 1 << bit
 
